@@ -1,0 +1,1 @@
+"""The package of the bone-masking engine. It has no code yet."""

@@ -1,0 +1,61 @@
+"""An evaluation's figures as text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .scoring import Figures
+
+_NAMING = {
+    "vertebrae": "vertebrae",
+    "identified_percent": "identified %",
+    "distance_identified_mm": "mm, identified",
+    "distance_all_mm": "mm, all",
+}
+_TRUST = {
+    "false_points_percent": "false points %",
+    "shown_sure_percent": "shown sure %",
+    "sure_but_wrong_percent": "sure but wrong %",
+    "scans_wholly_right": "scans right",
+    "scans": "of",
+}
+
+
+def format_report(report: Mapping[str, Any]) -> str:
+    overall, spineless = report["figures"]["all"], report["labels_on_scans_without_a_spine"]
+    parts = [
+        _table(report["figures"], _NAMING),
+        _table(
+            {"all": overall},
+            {"identified_with_scan_ends_percent": "identified %, with scan ends", **_TRUST},
+        ),
+    ]
+    if spineless:
+        parts.append(
+            "Scans without a spine that got a label: "
+            f"{sum(map(bool, spineless.values()))} of {len(spineless)}"
+        )
+    for name, wrong in report["wrong_scans"].items():
+        parts.append(
+            f"Wrong: {name}. {wrong['result']}"
+            + " One rename fixes it." * wrong["one_rename_fixes"]
+        )
+    if report["stress"]:
+        columns = {key: _NAMING[key] for key in ("vertebrae", "identified_percent")} | _TRUST
+        parts.append(
+            "Altered scans, which show robustness and not accuracy:\n"
+            + _table(report["stress"], columns)
+        )
+    return "\n\n".join(parts)
+
+
+def _table(rows: Mapping[str, Figures], columns: Mapping[str, str]) -> str:
+    width = max(map(len, rows))
+    lines = ["  ".join([" " * width, *columns.values()])]
+    for name, figures in rows.items():
+        cells = [_number(figures[key]).rjust(len(title)) for key, title in columns.items()]
+        lines.append("  ".join([name.ljust(width), *cells]))
+    return "\n".join(lines)
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.1f}"

@@ -1,0 +1,110 @@
+"""Labelling a corpus's held-out scans from their raw files, and scoring the result."""
+
+import math
+import zlib
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..corrections import Draft
+from ..errors import ConstraintError, UserError
+from ..files import replacing
+from ..labeller import Labeller
+from ..labelling import Labelling
+from ..markups import read_centres
+from ..preview import draw_preview
+from ..progress import ProgressBar
+from ..reading import read_scan
+from ..training.corpus import CENTRES_FILE, SCAN_FILE, Case, list_cases
+from ..training.settings import FOLDS
+from ..volume import Centres, Volume
+from .scoring import ScanScore, score_scan, summarise
+from .stress import stressed
+
+
+def evaluate_corpus(
+    data: Path,
+    model: Path | None = None,
+    cross_validation: bool = False,
+    stress: bool = False,
+    previews: Path | None = None,
+    threshold: float = 0.0,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """The figures that `report.format_report` prints."""
+    jobs = _held_out(data, model, cross_validation, device)
+    progress = ProgressBar("evaluating", len(jobs))
+    scores, altered, wrong, spineless = [], defaultdict(list), {}, {}
+    for case, labeller in jobs:
+        scan = read_scan(case.folder(data) / SCAN_FILE)
+        labelling = labeller.label(scan, threshold)
+        if previews:
+            with replacing(previews / f"{case.name}.png") as scratch:
+                draw_preview(scan, labelling).save(scratch)
+        if case.group == "limbs":
+            spineless[case.name] = len(labelling.vertebrae)
+        else:
+            scan, truth = (
+                scan.without_empty_slices(),
+                read_centres(case.folder(data) / CENTRES_FILE),
+            )
+            scores.append(score_scan(labelling, truth, scan, case.levels_sure))
+            if case.levels_sure and not scores[-1].wholly_right:
+                fixable = _one_rename_fixes(labelling, truth, scan)
+                wrong[case.name] = {"result": labelling.summary(), "one_rename_fixes": fixable}
+            if stress and case.levels_sure:
+                for name, score in _stress_scores(labeller, case, scan, truth, threshold):
+                    altered[name].append(score)
+        progress.advance(case.name)
+    return {
+        "figures": summarise(scores),
+        "wrong_scans": wrong,
+        "labels_on_scans_without_a_spine": spineless,
+        "stress": {name: summarise(group)["all"] for name, group in altered.items()},
+    }
+
+
+def _held_out(
+    data: Path, model: Path | None, cross_validation: bool, device: str
+) -> list[tuple[Case, Labeller]]:
+    cases = [case for case in list_cases(data) if case.group != "shapes"]
+    models: dict[int | None, Path | None] = {None: model}
+    if cross_validation:
+        if model is None:
+            raise UserError(
+                "--cross-validation needs --model, a folder that holds fold1, fold2 and fold3"
+            )
+        models = {fold: model / f"fold{fold}" for fold in range(1, FOLDS + 1)}
+    labellers = {fold: Labeller(folder, device) for fold, folder in models.items()}
+    jobs = [
+        (case, labellers[fold]) for fold in labellers for case in cases if case.is_held_out(fold)
+    ]
+    if not jobs:
+        raise UserError(f"{data} has no validation case: name some in cases.csv")
+    return jobs
+
+
+def _stress_scores(
+    labeller: Labeller, case: Case, scan: Volume, truth: Centres, threshold: float
+) -> list[tuple[str, ScanScore]]:
+    return [
+        (name, score_scan(labeller.label(altered, threshold), centres, altered))
+        for name, (altered, centres) in stressed(scan, truth, zlib.crc32(case.name.encode()))
+    ]
+
+
+def _one_rename_fixes(labelling: Labelling, truth: Centres, scan: Volume) -> bool:
+    """Whether giving some wrongly named point its true name makes the scan wholly right."""
+    if labelling.evidence is None:
+        return False
+    draft = Draft.start(labelling.evidence)
+    for mark in draft.marks:
+        name = min(truth, key=lambda level: math.dist(truth[level], mark.position))
+        with suppress(ConstraintError):
+            if (
+                name != mark.level
+                and score_scan(draft.renamed(mark.level, name).labelling, truth, scan).wholly_right
+            ):
+                return True
+    return False

@@ -1,0 +1,115 @@
+"""Identification rate, distances and false points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..labelling import Labelling
+from ..levels import REGIONS, region_of
+from ..volume import Array, Centres, Volume
+
+IDENTIFIED_MM = 20.0
+FALSE_POINT_MM = 10.0
+SCAN_END_MM = 5.0
+
+
+@dataclass(frozen=True)
+class TrueVertebra:
+    level: str
+    distance: float | None  # To the prediction of the same name, if there is one.
+    identified: bool
+    at_scan_end: bool
+
+
+@dataclass(frozen=True)
+class PredictedPoint:
+    confidence: float
+    sure: bool
+    is_false: bool
+    is_right: bool
+
+
+@dataclass(frozen=True)
+class ScanScore:
+    truths: list[TrueVertebra]
+    points: list[PredictedPoint]  # Without those at the scan's ends.
+    levels_sure: bool
+
+    @property
+    def wholly_right(self) -> bool:
+        found = all(truth.identified or truth.at_scan_end for truth in self.truths)
+        return found and all(point.is_right and not point.is_false for point in self.points)
+
+
+def score_scan(
+    labelling: Labelling, truth: Centres, scan: Volume, levels_sure: bool = True
+) -> ScanScore:
+    """`scan` gives the ends, so it should be without its empty slices."""
+
+    def at_end(position: Array) -> bool:
+        return bool(scan.depth_of(position)[0] < SCAN_END_MM)
+
+    distances, identified, points = {}, set(), []
+    for vertebra in labelling.vertebrae:
+        position = np.array(vertebra.position)
+        gaps = {level: float(np.linalg.norm(position - centre)) for level, centre in truth.items()}
+        nearest = min(gaps.values(), default=np.inf)
+        distances[vertebra.level] = gaps.get(vertebra.level)
+        if is_right := gaps.get(vertebra.level) == nearest <= IDENTIFIED_MM:
+            identified.add(vertebra.level)
+        if not at_end(position):
+            points.append(
+                PredictedPoint(
+                    vertebra.confidence, vertebra.sure, nearest > FALSE_POINT_MM, is_right
+                )
+            )
+    truths = [
+        TrueVertebra(level, distances.get(level), level in identified, at_end(centre))
+        for level, centre in truth.items()
+    ]
+    return ScanScore(truths, points, levels_sure)
+
+
+Figures = dict[str, float | None]
+
+
+def summarise(scores: Sequence[ScanScore]) -> dict[str, Figures]:
+    """Pooled figures for "all", and the naming figures for each region. None stands for no data."""
+    named = [score for score in scores if score.levels_sure and score.truths]
+    every = [truth for score in named for truth in score.truths]
+    truths = [truth for truth in every if not truth.at_scan_end]
+    points = [point for score in named for point in score.points]
+    overall = {
+        **_naming(truths),
+        "identified_with_scan_ends_percent": _mean([100 * truth.identified for truth in every]),
+        "false_points_percent": _mean([100 * p.is_false for score in scores for p in score.points]),
+        "scans": len(named),
+        "scans_wholly_right": sum(score.wholly_right for score in named),
+        "shown_sure_percent": _mean([100 * point.sure for point in points]),
+        "sure_but_wrong_percent": _mean(
+            [100 * (not point.is_right) for point in points if point.sure]
+        ),
+    }
+    by_region = {
+        region: _naming([t for t in truths if region_of(t.level) == region]) for region in REGIONS
+    }
+    return {"all": overall, **by_region}
+
+
+def _naming(truths: Sequence[TrueVertebra]) -> Figures:
+    predicted = [
+        (truth.distance, truth.identified) for truth in truths if truth.distance is not None
+    ]
+    return {
+        "vertebrae": len(truths),
+        "identified_percent": _mean([100 * truth.identified for truth in truths]),
+        "distance_identified_mm": _mean(
+            [distance for distance, identified in predicted if identified]
+        ),
+        "distance_all_mm": _mean([distance for distance, _ in predicted]),
+    }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return float(np.mean(values)) if values else None

@@ -1,0 +1,169 @@
+"""Seeded, altered copies of real scans. Figures on them show robustness, not accuracy."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from ..devices import to_array, to_tensor
+from ..levels import counts_of, level_names
+from ..resampling import binned_for, grid_points, sample
+from ..training.augmentation import add_metal, with_noise
+from ..training.deformation import rotation, unbent
+from ..volume import Array, Centres, Volume
+
+Labelled = tuple[Volume, Centres]
+
+_CROP_MM = 150
+_ANCHOR_PAIRS = (("C1", "C2"), ("C7", "T1"), ("T12", "L1"), ("L5", "S1"))
+
+
+def stressed(scan: Volume, centres: Centres, seed: int) -> Iterator[tuple[str, Labelled]]:
+    """Each condition's name and scan. One whose anchors are not in view is left out."""
+    scan = binned_for(scan, 1.0)
+    for number, (name, condition) in enumerate(_CONDITIONS.items()):
+        for altered in condition(scan, centres, np.random.default_rng([seed, number])):
+            yield name, altered
+
+
+def _points(centres: Centres) -> Array:
+    return np.array(list(centres.values()))
+
+
+def _inside(scan: Volume, centres: Centres) -> Labelled:
+    return scan, {
+        level: point for level, point in centres.items() if scan.depth_of(point).min() > 0
+    }
+
+
+def crops(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    slices = round(_CROP_MM / scan.spacing[0])
+    for upper, lower in _ANCHOR_PAIRS:
+        if upper in centres and lower in centres:
+            anchor = scan.to_index((centres[upper] + centres[lower]) / 2)[0]
+            start = np.clip(
+                round(anchor - slices * random.uniform(0.25, 0.75)),
+                0,
+                max(scan.shape[0] - slices, 0),
+            )
+            yield _inside(scan.cropped((start, 0, 0), (start + slices, *scan.shape[1:])), centres)
+
+
+def _thick_slices(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
+    ratio = 5 / scan.spacing[0]
+    starts = np.arange(int(scan.shape[0] / ratio))[:, None] * ratio
+    thin = np.arange(scan.shape[0])
+    overlap = np.clip(np.minimum(thin + 1, starts + ratio) - np.maximum(thin, starts), 0, None)
+    affine = scan.affine * [ratio, 1, 1, 1]
+    affine[:3, 3] = scan.to_lps(((ratio - 1) / 2, 0, 0))
+    yield _inside(
+        Volume(np.tensordot(np.float32(overlap / ratio), scan.voxels, 1), affine), centres
+    )
+
+
+def _noise(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    yield with_noise(scan, 50, random), centres
+
+
+def _metal(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    scan = scan.with_voxels(scan.voxels.copy())
+    add_metal(scan, _points(centres), random)
+    yield scan, centres
+
+
+def _scoliosis(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    points = _points(centres)
+    middle, phase = to_tensor(points.mean(0)), random.uniform(0, 2 * np.pi)
+    period = float(np.clip(np.ptp(points[:, 2]), 200, 400))
+
+    def source(bent: torch.Tensor) -> torch.Tensor:
+        return unbent(bent - middle, 0, 30, period, phase) + middle
+
+    moved = to_tensor(points.copy())
+    for _ in range(50):
+        moved += 0.7 * (to_tensor(points) - source(moved))
+    bent = scan.with_voxels(to_array(sample(scan, source(grid_points(scan)))))
+    yield _inside(bent, dict(zip(centres, to_array(moved), strict=True)))
+
+
+def _posed(scan: Volume, centres: Centres, linear: Array) -> Labelled:
+    """The same voxels, under a header that turns or scales the patient."""
+    move = np.eye(4)
+    move[:3, :3] = linear
+    posed = Volume(scan.voxels, move @ scan.affine).reoriented()
+    return posed, {level: linear @ point for level, point in centres.items()}
+
+
+def _rotations(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    for axis in np.eye(3):
+        yield _posed(scan, centres, rotation(*(axis * random.choice([-20, 20]))))
+
+
+def _side_lying(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    yield _posed(scan, centres, rotation(0, 0, random.choice([-1, 1]) * random.uniform(70, 110)))
+
+
+def _child_size(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
+    yield _posed(scan, centres, 0.65 * np.eye(3))
+
+
+def _gantry_tilt(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    affine, shear = scan.affine.copy(), np.tan(np.radians(random.choice([-20, 20])))
+    affine[2, 1] += shear * affine[1, 1]
+    affine[2, 3] += shear * (affine[1, 3] - _points(centres)[:, 1].mean())
+    tilted = Volume(scan.voxels, affine)
+    yield _inside(tilted.with_voxels(to_array(sample(scan, grid_points(tilted)))), centres)
+
+
+def _field_edge(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
+    """The field ends 20 mm behind the rearmost centre, and 30 mm to one side."""
+    _, back, side = scan.to_index(_points(centres)).max(0) + np.array([0, 20, 30]) / scan.spacing
+    yield scan.cropped((0, 0, 0), (scan.shape[0], back, side)), centres
+
+
+def _spliced(level: str, copies: int, needed: tuple[str, str]) -> Callable[..., Iterator[Labelled]]:
+    """Repeats (2 copies) or removes (0) the axial slab of one vertebra, between two anchors."""
+
+    def splice(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
+        if not set(needed) <= centres.keys() or counts_of(centres) != (12, 5):
+            return
+        levels, points = list(centres), _points(centres)
+        index = levels.index(level)
+        top, bottom = (
+            (points[index] + points[index - 1]) / 2,
+            (points[index] + points[index + 1]) / 2,
+        )
+        shift = (copies - 1) * (bottom - top)
+        extra = int(np.ceil(max(-shift[2], 0) / scan.spacing[0]))
+        affine = scan.affine.copy()
+        affine[:3, 3] = scan.to_lps((-extra, 0, 0))
+        grid = Volume(np.empty((scan.shape[0] + extra, *scan.shape[1:]), np.float32), affine)
+        source = grid_points(grid)
+        source[source[..., 2] < (bottom if copies else top)[2]] -= to_tensor(shift)
+        counts = (11 + copies, 5) if level[0] == "T" else (12, 4 + copies)
+        names = level_names(*counts)[level_names().index(levels[0]) :]
+        moved = np.r_[points[: index + (copies > 0)], points[index + (copies == 0) :] + shift]
+        yield (
+            grid.with_voxels(to_array(sample(scan, source))).without_empty_slices(),
+            dict(zip(names, moved, strict=False)),
+        )
+
+    return splice
+
+
+_CONDITIONS: dict[str, Callable[[Volume, Centres, Generator], Iterator[Labelled]]] = {
+    "150 mm crop with an anchor": crops,
+    "5 mm slices": _thick_slices,
+    "noise of 50 HU": _noise,
+    "screws and rods": _metal,
+    "30 degree scoliosis": _scoliosis,
+    "20 degree rotation": _rotations,
+    "lying on one side": _side_lying,
+    "20 degree gantry tilt": _gantry_tilt,
+    "65% size": _child_size,
+    "spine at the field's edge": _field_edge,
+    "spliced L6": _spliced("L3", 2, ("T12", "S1")),
+    "spliced T13": _spliced("T7", 2, ("T1", "L1")),
+    "spliced eleven thoracic": _spliced("T7", 0, ("T1", "L1")),
+}

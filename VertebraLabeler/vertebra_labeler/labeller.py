@@ -1,0 +1,116 @@
+"""The whole pipeline, from a scan to named centres."""
+
+import logging
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from .centre_line import CentreLine
+from .decoding import decode, find_numbering
+from .devices import has_fast_bfloat16, pick_device
+from .evidence import Evidence
+from .labelling import Labelling
+from .localising import LINE_MARGIN_MM, Spine, localise
+from .model import SHIPPED_MODEL, load_network
+from .networks.layers import for_inference
+from .observing import DEFAULT_THRESHOLD, Observation, observe
+from .projections import spine_region
+from .volume import Volume, unit
+
+_UPRIGHT_LOGIT = 1.0  # Below this, the other poses are tried.
+_OTHER_POSE_MARGIN = 2.0
+_BACK_TO_FRONT_COSINE = -0.7
+
+
+class Labeller:
+    """A loaded model. Keep one to label many scans."""
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        device: str = "auto",
+        reduced_precision: bool = True,
+    ):
+        self._folder, self._reduced_precision = Path(model or SHIPPED_MODEL), reduced_precision
+        self._may_use_cpu = device == "auto"
+        self.device = pick_device(device)
+        self._networks: dict[str, nn.Module] = {}
+
+    def label(self, scan: Volume, threshold: float = DEFAULT_THRESHOLD) -> Labelling:
+        evidence = self.gather_evidence(scan, threshold)
+        return decode(evidence) if evidence else Labelling()
+
+    def find_spine(self, scan: Volume) -> Spine | None:
+        return localise(self._network("localiser"), scan)
+
+    def gather_evidence(
+        self, scan: Volume, threshold: float = DEFAULT_THRESHOLD
+    ) -> Evidence | None:
+        """None when the scan has no spine. On device "auto", the CPU takes over if a GPU fails."""
+        try:
+            return self._gather_evidence(scan, threshold)
+        except RuntimeError as error:
+            if self.device.type == "cpu" or not self._may_use_cpu:
+                raise
+            logging.getLogger(__name__).warning(
+                "Finishing on the CPU, as the GPU failed: %s", error
+            )
+        self.device = torch.device("cpu")
+        self._networks.clear()
+        return self._gather_evidence(scan, threshold)
+
+    def _network(self, name: str) -> nn.Module:
+        if name not in self._networks:
+            dtype = (
+                torch.bfloat16
+                if self._reduced_precision and has_fast_bfloat16(self.device)
+                else torch.float32
+            )
+            self._networks[name] = for_inference(
+                load_network(self._folder, name), self.device, dtype
+            )
+        return self._networks[name]
+
+    def _gather_evidence(self, scan: Volume, threshold: float) -> Evidence | None:
+        btrfly = self._network("btrfly")
+        spine = self.find_spine(scan)
+        if spine is None:
+            return None
+        line = spine.line()
+        region = spine_region(scan, line.points)
+
+        def look(line: CentreLine) -> Observation:
+            return observe(btrfly, region, line, threshold)
+
+        first = look(line)
+        if first.upright < _UPRIGHT_LOGIT:
+            poses = (line.upended(), line.turned(np.pi), line.upended().turned(np.pi))
+            other, observation = max(
+                ((pose, look(pose)) for pose in poses), key=lambda pair: pair[1].upright
+            )
+            if observation.upright > max(first.upright + _OTHER_POSE_MARGIN, 0):
+                line, first = other, observation
+
+        # A second look, along the centres just found, no longer depends on the localiser's errors.
+        line = _refitted(line.turned(-first.twist), first.evidence)
+        return replace(look(line).evidence, header_fault=_header_fault(line))
+
+
+def _refitted(line: CentreLine, evidence: Evidence) -> CentreLine:
+    centres = np.array(list(find_numbering(evidence).values()))
+    if len(centres) < 3:
+        return line
+    down = unit(line.points[-1] - line.points[0])
+    return CentreLine.through(centres, unit(line.left.mean(0)), down, 1.5 * LINE_MARGIN_MM)
+
+
+def _header_fault(line: CentreLine) -> str:
+    faults = {
+        "upside down": line.points[-1, 2] > line.points[0, 2],
+        "back to front": unit(line.posterior.mean(0))[1] < _BACK_TO_FRONT_COSINE,
+    }
+    return " and ".join(name for name, found in faults.items() if found)

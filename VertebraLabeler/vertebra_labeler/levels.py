@@ -1,0 +1,85 @@
+"""Level names, and what each vertebra of a spine with a given count looks like."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import IntEnum
+
+THORACIC_COUNTS = (12, 11, 13)
+LUMBAR_COUNTS = (5, 6)
+REGIONS = ("cervical", "thoracic", "lumbosacral")
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE = (86, 180, 233), (230, 159, 0)
+
+
+def level_names(thoracic: int = 12, lumbar: int = 5) -> tuple[str, ...]:
+    """The levels of one spine, from the head down."""
+    counts = {"C": 7, "T": thoracic, "L": lumbar, "S": 2}
+    return tuple(f"{letter}{n}" for letter, count in counts.items() for n in range(1, count + 1))
+
+
+MAP_LEVELS = level_names()  # The Btrfly's channels, after the background.
+ALL_LEVELS = level_names(13, 6)
+
+
+def region_of(level: str) -> str:
+    return REGIONS[min("CTLS".index(level[0]), 2)]
+
+
+def colour_of(level: str) -> tuple[int, int, int]:
+    """Regions alternate between two colours, as a Slicer point list can show no more."""
+    return BLUE if level[0] in "CL" else ORANGE
+
+
+def counts_of(levels: Collection[str]) -> tuple[int, int]:
+    """The thoracic and lumbar counts that a run of consecutive levels shows; else the usual."""
+    eleven = "T11" in levels and "L1" in levels and "T12" not in levels
+    return 13 if "T13" in levels else 11 if eleven else 12, 6 if "L6" in levels else 5
+
+
+class Role(IntEnum):
+    """What a vertebra shows of itself without any counting. The distinctive ones are anchors."""
+
+    NONE = 0
+    ATLAS = 1
+    AXIS = 2
+    CERVICAL = 3
+    LAST_CERVICAL = 4
+    FIRST_RIB = 5
+    THORACIC = 6
+    LAST_RIB = 7
+    FIRST_LUMBAR = 8
+    LUMBAR = 9
+    LAST_LUMBAR = 10
+    FIRST_SACRAL = 11
+    SECOND_SACRAL = 12
+
+
+_FIRST_INNER_LAST = {
+    "C": (Role.ATLAS, Role.CERVICAL, Role.LAST_CERVICAL),
+    "T": (Role.FIRST_RIB, Role.THORACIC, Role.LAST_RIB),
+    "L": (Role.FIRST_LUMBAR, Role.LUMBAR, Role.LAST_LUMBAR),
+    "S": (Role.FIRST_SACRAL, Role.NONE, Role.SECOND_SACRAL),
+}
+
+
+@dataclass(frozen=True)
+class Appearance:
+    role: Role
+    channels: tuple[int, ...]  # The level maps that may respond to it, likeliest first.
+
+
+def appearance_of(level: str, thoracic: int = 12, lumbar: int = 5) -> Appearance:
+    """A T13 looks like the usual T12 and an L6 like the usual L5, so neither needs its own map."""
+    letter, number = level[0], int(level[1:])
+    count, usual = {"C": (7, 7), "T": (thoracic, 12), "L": (lumbar, 5), "S": (2, 2)}[letter]
+    first, inner, last = _FIRST_INNER_LAST[letter]
+    from_below = number + usual - count
+    if number == 1:
+        role, numbers = first, [number]
+    elif number == count:
+        role, numbers = last, [from_below]
+    else:
+        role = Role.AXIS if level == "C2" else inner
+        numbers = [number, from_below] if number <= count / 2 else [from_below, number]
+        numbers = [n for n in dict.fromkeys(numbers) if 1 < n < usual]
+    return Appearance(role, tuple(MAP_LEVELS.index(f"{letter}{n}") for n in numbers))

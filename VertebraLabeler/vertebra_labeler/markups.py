@@ -1,0 +1,86 @@
+"""Slicer's markups format, .mrk.json."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import UserError
+from .files import replacing
+from .labelling import Labelling, Vertebra
+from .levels import ALL_LEVELS
+from .volume import Centres, swap_lps_ras
+
+ENDING = ".mrk.json"
+FORMAT_VERSION = 1
+_SCHEMA = (
+    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
+    "Resources/Schema/markups-schema-v1.0.3.json#"
+)
+
+
+def describe(vertebra: Vertebra, reviewed: bool) -> str:
+    """A control point's description, which Slicer shows and keeps."""
+    return (
+        f"{'sure' if vertebra.sure else 'doubtful'}, {vertebra.confidence:.0%}"
+        + ", reviewed" * reviewed
+    )
+
+
+def write_markups(path: Path, labelling: Labelling, reviewed: bool = False) -> None:
+    points = [
+        {"label": v.level, "position": v.position, "description": describe(v, reviewed)}
+        for v in labelling.vertebrae
+    ]
+    other = labelling.alternative
+    document = {
+        "@schema": _SCHEMA,
+        "markups": [
+            {
+                "type": "Fiducial",
+                "coordinateSystem": "LPS",
+                "coordinateUnits": "mm",
+                "controlPoints": points,
+            }
+        ],
+        "spineAndBone": {
+            "format": FORMAT_VERSION,
+            "confidence": {v.level: round(v.confidence, 4) for v in labelling.vertebrae},
+            "doubtful": [v.level for v in labelling.vertebrae if not v.sure],
+            "anchors": labelling.anchors,
+            "estimate": labelling.is_estimate,
+            "headerFault": labelling.header_fault or None,
+            "alternative": other
+            and {"probability": round(other.probability, 4), "centres": other.centres},
+            "reviewed": reviewed,
+        },
+    }
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(document, indent=2) + "\n")
+
+
+def read_centres(path: Path) -> Centres:
+    """The placed points of a point list, which must be named after levels."""
+    try:
+        (markup,) = json.loads(path.read_bytes())["markups"]
+        points = [
+            p
+            for p in markup.get("controlPoints", [])
+            if p.get("positionStatus", "defined") == "defined"
+        ]
+        named = [(point["label"].strip().upper(), _position(point, markup)) for point in points]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is not a markups file with one point list") from error
+    levels = [level for level, _ in named]
+    for level in levels:
+        if level not in ALL_LEVELS:
+            raise UserError(f"{path} has a point named {level!r}, which is not a level")
+        if levels.count(level) > 1:
+            raise UserError(f"{path} has more than one {level}")
+    return dict(sorted(named, key=lambda pair: ALL_LEVELS.index(pair[0])))
+
+
+def _position(point: dict[str, Any], markup: dict[str, Any]) -> np.ndarray:
+    position = np.asarray_chkfinite(point["position"], float).reshape(3)
+    return {"LPS": position, "RAS": swap_lps_ras(position)}[markup.get("coordinateSystem", "LPS")]

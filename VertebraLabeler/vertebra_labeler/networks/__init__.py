@@ -1,0 +1,1 @@
+"""The two networks: a 3D spine localiser and the Btrfly."""

@@ -1,0 +1,66 @@
+"""Layers that both networks use, in two or three dimensions."""
+
+import itertools
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+
+class Block(nn.Module):
+    """Convolution, batch norm and ReLU."""
+
+    def __init__(self, dims: int, inputs: int, outputs: int, kernel: Any = 3, **options: Any):
+        super().__init__()
+        convolution, norm = (
+            (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
+        )
+        options.setdefault("padding", 1)
+        self.convolution = convolution(inputs, outputs, kernel, bias=False, **options)
+        self.norm: nn.Module = norm(outputs)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.norm(self.convolution(features)).relu_()
+
+    def fold_norm(self) -> None:
+        self.convolution = nn.utils.fuse_conv_bn_eval(self.convolution, self.norm)  # type: ignore[arg-type]
+        self.norm = nn.Identity()
+
+
+def blocks(dims: int, *widths: int) -> nn.Sequential:
+    return nn.Sequential(*(Block(dims, *pair) for pair in itertools.pairwise(widths)))
+
+
+class Rise(nn.Module):
+    """Doubles the resolution and joins the skip connection."""
+
+    def __init__(self, dims: int, inputs: int, outputs: int):
+        super().__init__()
+        self.narrow = Block(dims, inputs, outputs, 1, padding=0)
+        self.blend = Block(dims, outputs, outputs)
+
+    def forward(self, coarse: torch.Tensor, skip: torch.Tensor) -> torch.Tensor:
+        return self.blend(functional.interpolate(self.narrow(coarse), scale_factor=2.0) + skip)
+
+
+def channels_last(network: nn.Module) -> nn.Module:
+    for parameter in network.parameters():
+        layout = {4: torch.channels_last, 5: torch.channels_last_3d}.get(parameter.ndim)
+        if layout:
+            parameter.data = parameter.data.contiguous(memory_format=layout)
+    return network
+
+
+def for_inference(network: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
+    """The same network with batch norm folded away, ready on `device`."""
+    network.eval()
+    for block in [module for module in network.modules() if isinstance(module, Block)]:
+        block.fold_norm()
+    return channels_last(network.requires_grad_(False).to(device, dtype))
+
+
+def run(network: nn.Module, batch: torch.Tensor) -> Any:
+    """The network's output for a batch that may be on any device."""
+    weight = next(network.parameters())
+    return network(batch.to(weight.device, weight.dtype))

@@ -1,0 +1,1 @@
+"""Training. From a cache on, it needs only torch, numpy and scipy."""

@@ -1,0 +1,83 @@
+"""The compact form of a corpus that training reads: one .npz file."""
+
+import json
+import lzma
+import zipfile
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import UserError
+from ..files import replacing
+from ..volume import AIR_HU, Array, Centres, Volume
+from .corpus import Case
+
+FORMAT_VERSION = 1
+_STEP_HU = 20
+_LUNG_CODE = 36  # Below -300 HU the steps are coarser: lung texture costs bytes and names nothing.
+
+
+@dataclass(frozen=True)
+class Example:
+    """One case, with its volumes in the 8-bit code of `encoded`."""
+
+    case: Case
+    centres: Centres
+    overview: Volume  # The whole scan, for the localiser.
+    spine: Volume | None  # The spine's surroundings, for the Btrfly.
+
+    @property
+    def points(self) -> Array:
+        return np.array(list(self.centres.values())).reshape(-1, 3)
+
+
+def encoded(volume: Volume) -> Volume:
+    codes = np.clip(np.round((volume.voxels - AIR_HU) / _STEP_HU), 0, 255)
+    codes = np.where(codes < _LUNG_CODE, np.round(codes / 9) * 9, codes)
+    return volume.with_voxels(codes.astype(np.uint8))
+
+
+def decoded(volume: Volume) -> Volume:
+    return volume.with_voxels(volume.voxels * np.float32(_STEP_HU) + np.float32(AIR_HU))
+
+
+def write_cache(path: Path, examples: Iterable[Example]) -> None:
+    index, arrays = [], {}
+    for number, example in enumerate(examples):
+        centres = {level: point.tolist() for level, point in example.centres.items()}
+        index.append({"case": asdict(example.case), "centres": centres})
+        for part, volume in (("overview", example.overview), ("spine", example.spine)):
+            if volume is not None:
+                arrays[f"{number}.{part}"] = volume.voxels
+                arrays[f"{number}.{part}.affine"] = volume.affine
+    arrays["index"] = np.array(json.dumps({"format": FORMAT_VERSION, "examples": index}))
+    # LZMA, which np.savez cannot choose, keeps a corpus small enough to carry to another machine.
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_LZMA) as archive:
+        for key, array in arrays.items():
+            with archive.open(f"{key}.npy", "w") as member:
+                np.save(member, array)
+
+
+def read_cache(path: Path) -> list[Example]:
+    try:
+        with np.load(path) as arrays:
+            index = json.loads(str(arrays["index"]))
+            if index["format"] > FORMAT_VERSION:
+                raise UserError(f"the cache {path} needs a newer version of SpineAndBone")
+
+            def volume(key: str) -> Volume:
+                return Volume(arrays[key], arrays[f"{key}.affine"])
+
+            return [
+                Example(
+                    Case(**entry["case"]),
+                    {level: np.array(point) for level, point in entry["centres"].items()},
+                    volume(f"{number}.overview"),
+                    volume(f"{number}.spine") if entry["centres"] else None,
+                )
+                for number, entry in enumerate(index["examples"])
+            ]
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, lzma.LZMAError) as error:
+        raise UserError(f"{path} is neither a corpus folder nor a whole cache file") from error

@@ -1,0 +1,140 @@
+"""What the localiser learns from, and how it is scored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import nn
+from torch.nn import functional
+
+from ..centre_line import evenly_spaced, extended
+from ..devices import to_tensor
+from ..localising import localise
+from ..networks.localiser import OUTPUT_STRIDE, VOXEL_MM
+from ..resampling import grid_points, network_scale, sample
+from ..volume import Volume
+from .augmentation import varied, with_narrow_field, with_round_field
+from .cache import Example, decoded
+from .deformation import rotation, unbent
+
+Sample = dict[str, torch.Tensor]
+
+_PATCH = (32, 40, 40)
+_SIGMA_MM = 11.0
+_GRID = grid_points(
+    Volume.axial(np.empty(_PATCH), VOXEL_MM, -(np.array(_PATCH[::-1]) - 1) * VOXEL_MM / 2)
+)
+
+
+def weights(examples: Sequence[Example]) -> list[float]:
+    share = {"scans": 1.0, "limbs": 0.3, "shapes": 0.2}
+    return [
+        share[example.case.group] * np.sqrt(max(len(example.centres), 6)) for example in examples
+    ]
+
+
+def draw(example: Example, random: Generator) -> Sample:
+    """A randomly posed patch, its heat map, and the patient's directions in it."""
+    middle = _patch_middle(example, random)
+    scale = random.uniform(1.15, 1.9) if random.random() < 0.15 else random.uniform(0.85, 1.15)
+    roll = random.uniform(-45, 45) if random.random() < 0.3 else random.normal(0, 8)
+    turn = rotation(random.normal(0, 10), random.normal(0, 10), roll)
+    offsets = _GRID @ to_tensor((turn * scale * random.uniform(0.9, 1.1, 3)).T)
+    for axis in (0, 1):
+        if random.random() < 0.3:
+            offsets = unbent(
+                offsets,
+                axis,
+                random.uniform(10, 60),
+                random.uniform(250, 500),
+                random.uniform(0, 7),
+            )
+    points = offsets + to_tensor(middle)
+
+    scan = decoded(example.overview.around(middle, 115 * scale))
+    if random.random() < 0.3:
+        scan = _slab(scan, middle, random)
+    if random.random() < 0.2:
+        scan = with_round_field(scan, middle + random.normal(0, 25, 3), random.uniform(50, 130))
+    if random.random() < 0.15 and example.centres:
+        scan = with_narrow_field(scan, example.points, random)
+    if not scan.voxels.size:
+        return draw(example, random)
+    scan = varied(scan, example.centres, random)
+    cells = functional.avg_pool3d(points.permute(3, 0, 1, 2), OUTPUT_STRIDE).permute(1, 2, 3, 0)
+    return {
+        "input": network_scale(sample(scan, points))[None],
+        "heat": _heat(example, scan, cells, _SIGMA_MM * scale),
+        "posterior": functional.normalize(to_tensor(turn[1, :2]), dim=0),
+    }
+
+
+def _patch_middle(example: Example, random: Generator) -> np.ndarray:
+    if example.centres and random.random() < 0.6:
+        return random.choice(example.points) + random.normal(0, 22, 3)
+    # Other bones are what gets mistaken for a spine.
+    overview = example.overview
+    tries = random.integers(overview.shape, size=(40, 3))
+    return overview.to_lps(tries[overview.voxels[tuple(tries.T)].argmax()]) + random.normal(
+        0, 12, 3
+    )
+
+
+def _slab(scan: Volume, middle: np.ndarray, random: Generator) -> Volume:
+    row = np.clip(scan.to_index(middle)[0], 0, scan.shape[0] - 1)
+    start, stop = row - random.integers(4, 25), row + random.integers(4, 25)
+    return scan.cropped((start, 0, 0), (stop, *scan.shape[1:]))
+
+
+def _heat(example: Example, scan: Volume, cells: torch.Tensor, sigma: float) -> torch.Tensor:
+    if not example.centres:
+        return torch.zeros(cells.shape[:-1])
+    # The spine goes on past the last marked centre, unless that is its end.
+    margins = [0.0 if end in example.centres else 35.0 for end in ("C1", "S2")]
+    line = to_tensor(evenly_spaced(extended(example.points, margins[0], margins[1]), 4))
+    distance = torch.cdist(cells.reshape(-1, 3), line).amin(1).view(cells.shape[:-1])
+    heights = scan.corners()[:, 2]
+    in_scan = (cells[..., 2] > heights.min() - 2) & (cells[..., 2] < heights.max() + 2)
+    return torch.exp(-0.5 * (distance / sigma) ** 2) * in_scan
+
+
+def vary(drawn: Sample, random: Generator) -> Sample:
+    """Mirror images and quarter turns: side-lying patients, and headers that are wrong."""
+    patch, heat = drawn["input"], drawn["heat"]
+    x, y = drawn["posterior"]
+    if random.random() < 0.5:
+        patch, heat, x = patch.flip(-1), heat.flip(-1), -x
+    if random.random() < 0.25:
+        patch, heat, y = patch.flip(-2), heat.flip(-2), -y
+    if random.random() < 0.2:
+        patch, heat, x, y = patch.transpose(-1, -2), heat.transpose(-1, -2), y, x
+    if random.random() < 0.2:
+        patch, heat = patch.flip(-3), heat.flip(-3)
+    patch = patch * random.uniform(0.9, 1.1)
+    return {"input": patch, "heat": heat, "posterior": torch.stack([x, y])}
+
+
+def loss(output: torch.Tensor, batch: Sample) -> torch.Tensor:
+    heat, cross_entropy = batch["heat"], functional.binary_cross_entropy_with_logits
+    on_spine = heat**2 / (heat**2).sum().clamp(min=1)
+    posterior = (output[:, 1:] - batch["posterior"][..., None, None, None]).square().sum(1)
+    return 40 * cross_entropy(output[:, 0], heat) + 0.6 * (on_spine * posterior).sum()
+
+
+def validate(network: nn.Module, examples: Sequence[Example]) -> dict[str, float]:
+    """How many centres the found line passes near, and how many scans get a spine wrongly."""
+    distances, false_spines = [], 0
+    for example in examples:
+        spine = localise(network, decoded(example.overview))
+        if not example.centres:
+            false_spines += spine is not None
+        elif spine is None:
+            distances += [np.inf] * len(example.centres)
+        else:
+            distances += list(np.linalg.norm(spine.line().locate(example.points)[:, 1:], axis=1))
+    return {
+        "centres within 10 mm %": 100 * float(np.mean(np.less(distances, 10))),
+        "median mm": float(np.median(distances)),
+        "false spines": false_spines,
+    }

@@ -1,0 +1,154 @@
+"""Fills in what slicer-core lacks: the application, its main window and module loading."""
+
+import sys
+import tempfile
+import types
+import unittest
+
+import slicer
+import vtk
+from PySide6 import QtCore, QtWidgets
+
+from . import python_qt, widgets
+from .python_qt import Strict, StrictClass
+from .slice_view import SliceView
+
+_VIEWS = {
+    "Red": ("Axial", (380, 360)),
+    "Green": ("Coronal", (380, 360)),
+    "Yellow": ("Sagittal", (340, 726)),
+}
+
+
+class Application(QtCore.QObject):
+    """Stands in for slicer.app. There can be one in a process."""
+
+    startupCompleted = QtCore.Signal()
+
+    def __init__(self):
+        super().__init__()
+        self._qt = QtWidgets.QApplication([])
+        self._qt.setOrganizationName("SpineAndBone tests")
+        self._folder = tempfile.TemporaryDirectory()
+        QtCore.QSettings.setDefaultFormat(QtCore.QSettings.IniFormat)
+        QtCore.QSettings.setPath(
+            QtCore.QSettings.IniFormat, QtCore.QSettings.UserScope, self._folder.name
+        )
+        self.samples = []
+        self._createScene()
+        self._createWindow()
+        self._installModules()
+
+    def layoutManager(self):
+        return types.SimpleNamespace(
+            sliceViewNames=lambda: tuple(self.views), sliceWidget=self.views.get
+        )
+
+    def applicationLogic(self):
+        return self._logic
+
+    def processEvents(self):
+        self._qt.processEvents()
+
+    def openModule(self, widgetClass):
+        """As Slicer does on first showing a module."""
+        self.modulePanel = QtWidgets.QWidget()
+        self.modulePanel.setFixedWidth(520)
+        QtWidgets.QVBoxLayout(self.modulePanel)
+        self.window.layout().insertWidget(0, self.modulePanel)
+        widget = widgetClass(Strict(self.modulePanel))
+        widget.setup()
+        widget.enter()
+        self.processEvents()
+        return widget
+
+    def closeModule(self, widget):
+        widget.exit()
+        widget.cleanup()
+        self.modulePanel.setParent(None)
+
+    def _createScene(self):
+        scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+        crosshair = slicer.vtkMRMLCrosshairNode()
+        crosshair.SetCrosshairName("default")
+        scene.AddNode(crosshair)
+        # Scene bundles are unpacked in the cache.
+        files, cache = slicer.vtkDataIOManager(), slicer.vtkCacheManager()
+        cache.SetRemoteCacheDirectory(f"{self._folder.name}/cache")
+        files.SetCacheManager(cache)
+        scene.SetCacheManager(cache)
+        scene.SetDataIOManager(files)
+        self._logic = slicer.vtkSlicerApplicationLogic()
+        self._logic.SetMRMLScene(scene)
+        self._logic.SetTemporaryPath(self._folder.name)
+        self._logic.SetSliceLogics(vtk.vtkCollection())
+        slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene, True)
+        slicer.modules = types.SimpleNamespace()
+        logics = {
+            "Colors": slicer.vtkMRMLColorLogic,
+            "Volumes": slicer.vtkSlicerVolumesLogic,
+            "Markups": slicer.vtkSlicerMarkupsLogic,
+        }
+        for name, logicClass in logics.items():
+            logic = logicClass()
+            logic.SetMRMLApplicationLogic(self._logic)
+            logic.SetMRMLScene(scene)
+            self._logic.SetModuleLogic(name, logic)
+            setattr(
+                slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda found=logic: found)
+            )
+        slicer.modules.colors.logic().AddDefaultColorNodes()
+        factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
+        factory.SetMRMLApplicationLogic(self._logic)
+        factory.RegisterDisplayableManager("vtkMRMLMarkupsDisplayableManager")
+
+    def _createWindow(self):
+        self.views = {name: SliceView(self._logic, name, *view) for name, view in _VIEWS.items()}
+        self.window = QtWidgets.QWidget()
+        grid = QtWidgets.QGridLayout()
+        for view, place in zip(self.views.values(), [(0, 0), (1, 0), (0, 1, 2, 1)], strict=True):
+            grid.addWidget(view, *place)
+        QtWidgets.QHBoxLayout(self.window).addLayout(grid)
+        self.window.show()
+        self.window.activateWindow()
+
+    def _installModules(self):
+        slicer.app = Strict(self)
+        slicer.qMRMLNodeComboBox = StrictClass(widgets.NodeComboBox)
+        slicer.util.mainWindow = lambda: Strict(self.window)
+        samples = types.SimpleNamespace(
+            registerCustomSampleDataSource=lambda **sample: self.samples.append(sample)
+        )
+        sys.modules["qt"] = python_qt.make_module()
+        _module(
+            "ctk",
+            ctkCollapsibleButton=StrictClass(widgets.CollapsibleButton),
+            ctkPathLineEdit=StrictClass(widgets.PathLineEdit),
+        )
+        _module("SampleData", SampleDataLogic=samples)
+        _module("slicer.i18n", tr=lambda text: text, translate=lambda _context, text: text)
+        _module(
+            "slicer.ScriptedLoadableModule",
+            ScriptedLoadableModule=_Module,
+            ScriptedLoadableModuleWidget=_ModuleWidget,
+            ScriptedLoadableModuleTest=unittest.TestCase,
+        )
+
+
+class _Module:
+    def __init__(self, parent):
+        self.parent = parent
+
+
+class _ModuleWidget(_Module):
+    def __init__(self, parent):
+        super().__init__(parent)
+        self.layout = parent.layout()
+
+    def setup(self):
+        pass
+
+
+def _module(name, **members):
+    sys.modules[name] = types.ModuleType(name)
+    vars(sys.modules[name]).update(members)

@@ -1,0 +1,109 @@
+"""A Qt widget around Slicer's real slice logic, displayable managers and interactor style."""
+
+import slicer
+import vtk
+from PySide6 import QtCore, QtGui, QtWidgets
+from vtk.util.numpy_support import vtk_to_numpy
+
+
+class SliceView(QtWidgets.QWidget):
+    def __init__(self, applicationLogic, name, orientation, size):
+        super().__init__()
+        self.setFixedSize(*size)
+        self.setMouseTracking(True)
+        self._window = vtk.vtkRenderWindow()
+        self._window.SetOffScreenRendering(True)
+        self._window.SetMultiSamples(0)
+        self._window.SetSize(*size)
+        renderer = vtk.vtkRenderer()
+        renderer.GetActiveCamera().ParallelProjectionOn()
+        self._window.AddRenderer(renderer)
+        self._interactor = vtk.vtkGenericRenderWindowInteractor()
+        self._interactor.SetRenderWindow(self._window)
+        self._interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
+        self._interactor.Initialize()
+
+        self._logic = slicer.vtkMRMLSliceLogic()
+        self._logic.SetMRMLApplicationLogic(applicationLogic)
+        self._logic.SetMRMLScene(applicationLogic.GetMRMLScene())
+        applicationLogic.GetSliceLogics().AddItem(self._logic)
+        self.node = self._logic.AddSliceNode(name)
+        self.node.SetDefaultOrientation(orientation)
+        self.node.SetOrientation(orientation)
+
+        self._mapper = vtk.vtkImageMapper()
+        self._mapper.SetColorWindow(255)
+        self._mapper.SetColorLevel(127.5)
+        self._image = vtk.vtkActor2D()
+        self._image.SetMapper(self._mapper)
+        self._image.GetProperty().SetDisplayLocationToBackground()
+        renderer.AddViewProp(self._image)
+
+        self._managers = slicer.vtkMRMLDisplayableManagerGroup()
+        self._managers.Initialize(
+            slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance(), renderer
+        )
+        self._managers.SetMRMLDisplayableNode(self.node)
+        self._style = slicer.vtkMRMLSliceViewInteractorStyle()
+        self._style.SetSliceLogic(self._logic)
+        self._style.SetDisplayableManagers(self._managers)
+        self._style.SetInteractor(self._interactor)
+        self.fit()
+
+    # What the module may call on Slicer's qMRMLSliceWidget and qMRMLSliceView.
+    def sliceLogic(self):
+        return self._logic
+
+    def sliceView(self):
+        return self
+
+    def renderWindow(self):
+        return self._window
+
+    def scheduleRender(self):
+        """Rendering waits for `draw`, as software OpenGL would dominate every test."""
+
+    def fit(self):
+        self._logic.ResizeSliceNode(self.width(), self.height())
+        self._logic.FitSliceToAll()
+
+    def pointAt(self, ras):
+        rasToXy = vtk.vtkMatrix4x4()
+        vtk.vtkMatrix4x4.Invert(self.node.GetXYToRAS(), rasToXy)
+        x, y, *_ = rasToXy.MultiplyPoint([*ras, 1])
+        return QtCore.QPoint(round(x), self.height() - 1 - round(y))
+
+    def caption(self):
+        props = self._window.GetRenderers().GetFirstRenderer().GetViewProps()
+        return "".join(prop.GetInput() or "" for prop in props if prop.IsA("vtkTextActor"))
+
+    def draw(self):
+        connection = self._logic.GetImageDataConnection()
+        self._mapper.SetInputConnection(connection)
+        self._image.SetVisibility(connection is not None)
+        self._window.Render()
+        pixels = vtk.vtkUnsignedCharArray()
+        self._window.GetPixelData(0, 0, self.width() - 1, self.height() - 1, 0, pixels, 0)
+        rows = vtk_to_numpy(pixels).reshape(self.height(), -1)[::-1].tobytes()
+        self._picture = QtGui.QImage(
+            rows, self.width(), self.height(), 3 * self.width(), QtGui.QImage.Format_RGB888
+        ).copy()
+        self.update()
+
+    def paintEvent(self, _event):
+        if hasattr(self, "_picture"):
+            QtGui.QPainter(self).drawImage(0, 0, self._picture)
+
+    def mouseMoveEvent(self, event):
+        self._forward(event, "MouseMoveEvent")
+
+    def mousePressEvent(self, event):
+        self._forward(event, "LeftButtonPressEvent")
+
+    def mouseReleaseEvent(self, event):
+        self._forward(event, "LeftButtonReleaseEvent")
+
+    def _forward(self, event, name):
+        point = event.position().toPoint()
+        self._interactor.SetEventInformation(point.x(), self.height() - 1 - point.y())
+        self._interactor.InvokeEvent(name)

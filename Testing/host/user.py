@@ -1,0 +1,119 @@
+"""Works the panel and the views as a person does: with the mouse and the keyboard."""
+
+import time
+
+import numpy as np
+import slicer
+from PySide6 import QtWidgets
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+
+class User:
+    def __init__(self, application):
+        self.application = application
+
+    def widget(self, name):
+        return self.application.modulePanel.findChild(QtWidgets.QWidget, name)
+
+    def settle(self):
+        for _ in range(3):
+            self.application.processEvents()
+
+    def waitUntil(self, condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "Timed out"
+            time.sleep(0.003)
+            self.application.processEvents()
+        self.settle()
+
+    def click(self, name):
+        self.settle()
+        widget = self.widget(name)
+        assert widget.isVisible() and widget.isEnabled(), f"{name} cannot be clicked"
+        QTest.mouseClick(widget, Qt.LeftButton, pos=QPoint(8, widget.height() // 2))
+        self.settle()
+
+    def waitForJob(self):
+        self.waitUntil(lambda: not self.widget("cancel").isVisible())
+
+    def label(self):
+        self.click("label")
+        self.waitForJob()
+
+    def choose(self, name, text):
+        box = self.widget(name)
+        assert box.isEnabled() and box.findText(text) >= 0
+        box.showPopup()
+        box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
+        QTest.keyClick(box.view(), Qt.Key_Enter)
+        self.settle()
+
+    def press(self, keys):
+        self.application.window.activateWindow()
+        QTest.qWaitForWindowActive(self.application.window)
+        QTest.keySequence(self.application.window, keys)
+        self.settle()
+
+    def table(self):
+        """Each level's confidence and pins, as shown."""
+        table = self.widget("levels")
+        rows = [
+            [table.item(row, column).text() for column in range(3)]
+            for row in range(table.rowCount())
+        ]
+        return {level: rest for level, *rest in rows}
+
+    def select(self, level):
+        table = self.widget("levels")
+        item = table.item(list(self.table()).index(level), 0)
+        table.scrollToItem(item)
+        QTest.mouseClick(table.viewport(), Qt.LeftButton, pos=table.visualItemRect(item).center())
+        self.settle()
+
+    def rename(self, level, name):
+        self.select(level)
+        self.choose("rename", name)
+
+    def message(self):
+        return self.widget("message").text()
+
+    def drag(self, start, end=None):
+        """In the sagittal view, between RAS points. Without `end`, a click."""
+        view = self.application.views["Yellow"]
+        view.node.JumpSliceByOffsetting(*start)
+        path = [
+            view.pointAt(point) for point in np.linspace(start, start if end is None else end, 4)
+        ]
+        QTest.mouseMove(view, path[0] + QPoint(1, 0))
+        QTest.mouseMove(view, path[0])
+        self.settle()
+        QTest.mousePress(view, Qt.LeftButton, pos=path[0])
+        for point in path[1:] if end is not None else ():
+            QTest.mouseMove(view, point)
+            self.settle()
+        QTest.mouseRelease(view, Qt.LeftButton, pos=path[-1])
+        self.settle()
+
+    def load(self, path, name="Chest"):
+        volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(path), name)
+        self.settle()
+        return volume
+
+    def screenshot(self, path):
+        for view in self.application.views.values():
+            view.draw()
+        self.settle()
+        self.application.window.grab().save(str(path))
+
+
+def points(node=None):
+    """The world RAS position of each point of a list, by label. By default, of the only list."""
+    if node is None:
+        (node,) = slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
+    indices = range(node.GetNumberOfControlPoints())
+    return {
+        node.GetNthControlPointLabel(i): np.array(node.GetNthControlPointPositionWorld(i))
+        for i in indices
+    }

@@ -1,0 +1,97 @@
+import hashlib
+import json
+import re
+import subprocess
+import sys
+import types
+import urllib.request
+
+import pytest
+import vtk
+
+from samples import ROOT, SAMPLE
+
+MODULE = ROOT / "VertebraLabeler"
+
+
+def test_cmake_lists_every_file_of_the_module():
+    lists = re.findall(
+        r"set\(MODULE_PYTHON_\w+\s+([^)]*)\)", (MODULE / "CMakeLists.txt").read_text()
+    )
+    files = {path.relative_to(MODULE).as_posix() for path in MODULE.rglob("*") if path.is_file()}
+    shipped = {
+        name for name in files if not re.search(r"__pycache__|egg-info|CMakeLists|(^|/)\.", name)
+    }
+    assert sorted(" ".join(lists).split()) == sorted(shipped)
+    assert [path.name for path in MODULE.glob("*.py")] == ["VertebraLabeler.py"]
+
+
+def test_the_catalogue_entry_matches_the_project():
+    cmake = (ROOT / "CMakeLists.txt").read_text()
+    entry = json.loads((ROOT / f"{re.search(r'project[(](.+)[)]', cmake)[1]}.json").read_bytes())
+    assert f'EXTENSION_DEPENDS "{";".join(entry["build_dependencies"])}"' in cmake
+    pictures = re.findall(r"/(Resources/[\w/]+\.png)", cmake)
+    assert len(pictures) == 2 and all((ROOT / picture).is_file() for picture in pictures)
+
+
+def test_the_sample_is_registered_after_startup(application):
+    from VertebraLabeler import VertebraLabeler
+
+    VertebraLabeler(types.SimpleNamespace())
+    application.startupCompleted.emit()
+    (sample,) = application.samples
+    with urllib.request.urlopen(sample["uris"]) as file:
+        assert file.read() == SAMPLE.read_bytes()
+    assert sample["checksums"] == f"SHA256:{hashlib.sha256(SAMPLE.read_bytes()).hexdigest()}"
+
+
+def test_the_self_test_passes_and_slicers_process_never_imports_torch():
+    script = """
+import sys
+from host.application import Application
+application = Application()
+import VertebraLabeler
+application.closeModule(application.openModule(VertebraLabeler.VertebraLabelerWidget))
+VertebraLabeler.VertebraLabelerTest().runTest()
+print("torch" in sys.modules)
+"""
+    prefix = f"import sys; sys.path[:0] = {[str(MODULE), str(ROOT / 'Testing')]}"
+    assert (
+        subprocess.check_output([sys.executable, "-c", prefix + script], text=True).split()[-1]
+        == "False"
+    )
+
+
+def test_the_host_refuses_what_pythonqt_refuses():
+    import qt
+
+    button = qt.QPushButton("Go")
+    for mistake in (
+        lambda: button.text(),
+        lambda: qt.QPushButton(text="Go"),
+        lambda: button.setText(text="Go"),
+    ):
+        with pytest.raises(TypeError):
+            mistake()
+    with pytest.raises(AttributeError):
+        button.colour = "red"
+    with pytest.raises(AttributeError):
+        _ = qt.Qt.AlignmentFlag
+    with pytest.raises(ValueError, match="no signal"):
+        button.connect("clikced()", print)
+    seen = []
+    button.connect("clicked(bool)", lambda value="default": seen.append(value))
+    button.click()
+    assert seen == [False]
+
+
+def test_an_exception_in_an_observer_or_a_slot_is_caught(failOnHiddenErrors):
+    import qt
+
+    observed, button = vtk.vtkObject(), qt.QPushButton()
+    observed.AddObserver("ModifiedEvent", lambda *_event: 1 / 0)
+    button.connect("clicked()", lambda: [][0])
+    observed.Modified()
+    button.click()
+    assert [type(error) for error in failOnHiddenErrors] == [ZeroDivisionError, IndexError]
+    failOnHiddenErrors.clear()

@@ -1,0 +1,56 @@
+"""Installing PyTorch on first use. Slicer bundles everything else that the engine needs."""
+
+import importlib
+import importlib.metadata
+import logging
+
+from slicer.i18n import tr as _
+
+from vertebra_labeler.errors import UserError
+
+_OLDEST_TORCH = (2, 2)
+
+
+def installedTorch() -> tuple[int, ...] | None:
+    """From its metadata: importing torch would stall Slicer and lock the library's files."""
+    importlib.invalidate_caches()
+    try:
+        return tuple(map(int, importlib.metadata.version("torch").split(".")[:2]))
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def ensureTorch() -> None:
+    oldest = ".".join(map(str, _OLDEST_TORCH))
+    if version := installedTorch():
+        if version < _OLDEST_TORCH:
+            raise UserError(
+                _(
+                    "PyTorch {version} or later is needed. Uninstall the old one in the PyTorch "
+                    "Utils module, restart Slicer and try again."
+                ).format(version=oldest)
+            )
+        return
+    try:
+        import PyTorchUtils
+    except ImportError:
+        raise UserError(
+            _(
+                "The PyTorch extension is missing. Install it from the Extensions Manager, "
+                "restart Slicer and try again."
+            )
+        ) from None
+    try:
+        installed = PyTorchUtils.PyTorchUtilsLogic().installTorch(
+            askConfirmation=True, torchVersionRequirement=f">={oldest}"
+        )
+    except Exception as error:
+        logging.exception("Installing PyTorch failed")
+        raise UserError(
+            _(
+                "PyTorch could not be installed. Check the internet connection and the free disk"
+                " space, then try again, or install it in the PyTorch Utils module."
+            )
+        ) from error
+    if installed is None:
+        raise UserError(_("Labelling needs PyTorch. Click again when you are ready to install it."))

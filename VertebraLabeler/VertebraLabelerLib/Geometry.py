@@ -1,0 +1,33 @@
+"""Between Slicer's nodes, in RAS, and the engine's volumes and positions, in LPS."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+from vertebra_labeler.volume import Array, Volume, swap_lps_ras
+
+_SWAP = np.diag([*swap_lps_ras(np.ones(3)), 1])
+
+
+def scanOf(volumeNode: Any) -> Volume:
+    """The node's voxels, not copied, in its own coordinates: before any parent transform."""
+    ijkToRas = vtk.vtkMatrix4x4()
+    volumeNode.GetIJKToRASMatrix(ijkToRas)
+    affine = _SWAP @ slicer.util.arrayFromVTKMatrix(ijkToRas)[:, [2, 1, 0, 3]]
+    return Volume(slicer.util.arrayFromVolume(volumeNode), affine)
+
+
+def toWorld(volumeNode: Any) -> Array:
+    """The node's parent transform in LPS. A warp has no matrix, and counts as none."""
+    parent, matrix = volumeNode.GetParentTransformNode(), vtk.vtkMatrix4x4()
+    if parent and parent.IsTransformToWorldLinear():
+        parent.GetMatrixTransformToWorld(matrix)
+    return _SWAP @ slicer.util.arrayFromVTKMatrix(matrix) @ _SWAP
+
+
+def worldScanOf(volumeNode: Any) -> Volume:
+    """The scan as the views show it, which is how a user who turned it upright wants it read."""
+    scan = scanOf(volumeNode)
+    return Volume(scan.voxels, toWorld(volumeNode) @ scan.affine)

@@ -8,6 +8,7 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraLabelerLib/LevelsView.py
   VertebraLabelerLib/Logic.py
   VertebraLabelerLib/Panel.py
+  VertebraLabelerLib/PointDisplay.py
   VertebraLabelerLib/PointList.py
   VertebraLabelerLib/Review.py
   VertebraLabelerLib/Sample.py
@@ -18,6 +19,7 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraLabelerLib/__init__.py
   vertebra_labeler/__init__.py
   vertebra_labeler/__main__.py
+  vertebra_labeler/anchors.py
   vertebra_labeler/centre_line.py
   vertebra_labeler/cli.py
   vertebra_labeler/commands.py

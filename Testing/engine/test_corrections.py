@@ -48,6 +48,8 @@ def test_unpinning_lets_a_later_rename_through():
 def test_points_that_run_past_the_sacrum_drop_out_unless_pinned():
     draft = draft_of("L2", "S2")
     assert levels(draft.renamed("L2", "L3")) == levels(draft.shifted(1)) == run_of("L3", "S2")
+    assert positions(draft.shifted(1).shifted(-1)) == positions(draft)
+    assert positions(draft.renamed("L2", "L5").renamed("L5", "L2")) == positions(draft)
     with pytest.raises(ConstraintError, match="S2 would have no name"):
         draft.moved("S2", place(5)).shifted(1)
 
@@ -87,8 +89,21 @@ def test_dragging_past_a_neighbour_swaps_their_names():
 def test_labelling_again_keeps_corrections_and_replaces_an_untouched_result():
     draft, other = draft_of("T10", "L2"), made_evidence("T9", "L1")
     assert levels(draft.relabelled(other)) == run_of("T9", "L1")
-    for corrected in (draft.shifted(1), draft.without("L2"), replace(draft, reviewed=True)):
+    for corrected in (draft.shifted(1), draft.without("L2"), draft.moved("L1", place(3))):
         assert corrected.relabelled(other) == corrected
+
+
+def test_a_point_dragged_off_the_spine_is_not_sure():
+    draft = draft_of("T10", "L2").moved("T11", (60.0, 0.0, -37.0))
+    assert [vertebra.level for vertebra in draft.labelling.vertebrae if not vertebra.sure] == [
+        "T11"
+    ]
+
+
+def test_new_doubt_clears_the_review():
+    draft = replace(draft_of("T10", "L2"), reviewed=True)
+    assert draft.relabelled(made_evidence("T10", "L2")).reviewed
+    assert not draft.relabelled(made_evidence("T9", "L1")).reviewed
 
 
 def test_an_edit_clears_the_review():

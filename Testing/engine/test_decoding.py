@@ -60,6 +60,12 @@ def test_an_ambiguous_last_rib_gives_doubt_and_the_other_numbering():
     assert 0.3 < labelling.alternative.probability < 0.5
 
 
+def test_anchors_that_no_spine_can_reconcile_leave_nothing_sure():
+    labelling = decode(made_evidence("T9", "S2", lumbar=4))
+    assert not any(vertebra.sure for vertebra in labelling.vertebrae)
+    assert labelling.alternative.centres.keys() != labelling.centres.keys()
+
+
 def test_a_pinned_name_renumbers_the_rest():
     evidence = made_evidence("T4", "T9", vague_levels=True)
     labelling = decode(evidence, Constraints(pins=(Pin(place(2), "T8"),)))

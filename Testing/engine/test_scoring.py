@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vertebra_labeler.evaluation.scoring import score_scan, summarise
+from vertebra_labeler.evaluation.scoring import calibration, score_scan, summarise
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.volume import Volume
 
@@ -36,10 +36,13 @@ def test_figures_match_those_worked_out_by_hand():
             "false_points_percent": 50,
             "scans": 1,
             "scans_wholly_right": 0,
+            "scans_fixed_by_one_rename": 0,
             "shown_sure_percent": 75,
             "sure_but_wrong_percent": 100 / 3,
         }
     )
+    band = calibration([score(predicted)])["99 to 100%"]
+    assert band == {"points": 4, "confidence_percent": 100, "right_percent": 50}
     assert [figures[region]["vertebrae"] for region in figures] == [5, 0, 2, 3]
     assert figures["thoracic"]["identified_percent"] == 100
 

@@ -11,8 +11,8 @@ from PySide6 import QtCore, QtGui, QtWidgets
 
 # Each of these has been checked to exist in Qt 5.15, which Slicer 5.12 is built with.
 _CLASSES = """
-    QAbstractItemView QByteArray QCheckBox QColor QComboBox QFileDialog QFormLayout QHBoxLayout
-    QHeaderView QKeySequence QLabel QPixmap QProgressBar QPushButton QSettings QShortcut
+    QAbstractItemView QByteArray QCheckBox QColor QFileDialog QFormLayout QHBoxLayout
+    QHeaderView QKeySequence QLabel QMenu QPixmap QProgressBar QPushButton QSettings QShortcut
     QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt
 """
 

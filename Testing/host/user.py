@@ -43,11 +43,12 @@ class User:
         self.waitForJob()
 
     def choose(self, name, text):
-        box = self.widget(name)
-        assert box.isEnabled() and box.findText(text) >= 0
-        box.showPopup()
-        box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
-        QTest.keyClick(box.view(), Qt.Key_Enter)
+        button = self.widget(name)
+        assert button.isVisible() and button.isEnabled()
+        menu = button.menu()
+        (action,) = (action for action in menu.actions() if action.text() == text)
+        menu.popup(button.mapToGlobal(QPoint()))
+        QTest.mouseClick(menu, Qt.LeftButton, pos=menu.actionGeometry(action).center())
         self.settle()
 
     def press(self, keys):

@@ -104,10 +104,10 @@ def test_a_deleted_vertebra_that_is_added_back_gets_its_name(user, labelled):
 def test_a_declared_count_renumbers(user, labelled, choice, present, absent):
     user.choose("thoracic", choice)
     assert present in points() and absent not in points()
-    assert user.widget("thoracic").currentText() == choice
+    assert user.widget("thoracic").text() == choice
     user.click("undo")
     assertSame(points(), labelled)
-    assert user.widget("thoracic").currentIndex() == 0
+    assert user.widget("thoracic").text() == "Thoracic: as seen"
 
 
 def test_l6_can_be_declared(user, labelled):
@@ -162,3 +162,42 @@ def test_a_scan_without_anchors_shows_doubt_and_offers_another_numbering(user, s
     user.click("alternative")
     assert (points()[new] == before[old]).all()
     assert user.table()[new][1] == "name"
+
+
+def test_one_refused_edit_does_not_lose_the_others(user, labelled):
+    node = pointList()
+    node.SetNthControlPointPosition(8, *labelled[node.GetNthControlPointLabel(8)] + [0, 3, 0])
+    node.SetNthControlPointDescription(8, "fracture")
+    node.SetNthControlPointLabel(3, "T2 fracture")
+    node.AddControlPoint(labelled["T6"] + [100, 0, 0])
+    user.settle()
+    assert list(points()) == list(labelled)
+    assert user.table()[node.GetNthControlPointLabel(8)][1] == "place"
+    assert "not on the spine" in user.message()
+    user.click("reviewed")
+    assert node.GetNthControlPointDescription(8).endswith("reviewed; fracture")
+
+
+def test_a_cleared_point_counts_as_deleted_even_in_a_locked_list(user, labelled):
+    pointList().SetFixedNumberOfControlPoints(True)
+    pointList().UnsetNthControlPointPosition(4)
+    user.settle()
+    assert pointList().GetNumberOfControlPoints() == len(labelled) - 1
+    user.click("undo")
+    assert pointList().GetNumberOfControlPoints() == len(labelled)
+
+
+def test_a_name_against_the_anchors_is_obeyed_and_doubted(user, labelled):
+    user.rename("T6", "C3")
+    assert "disagrees" in user.widget("summary").text()
+    assert [level for level, (confidence, _) in user.table().items() if "?" not in confidence] == [
+        "C3"
+    ]
+    user.choose("rename", "T6")  # The selection has stayed on the same vertebra.
+    assertSame(points(), labelled)
+
+
+def test_the_toolbar_keeps_placing_into_the_users_own_list(user, volume):
+    lesions = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode")
+    user.label()
+    assert slicer.modules.markups.logic().GetActiveListID() == lesions.GetID()

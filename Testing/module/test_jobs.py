@@ -91,6 +91,9 @@ def test_a_training_case_has_the_corrections_and_no_identifier(
     for _ in range(2):
         user.click("shiftDown")
         user.click("saveCase")
+        assert "reviewed first" in user.message()
+        user.click("reviewed")
+        user.click("saveCase")
         user.waitForJob()
     (case,) = list_cases(tmp_path)
     np.testing.assert_allclose(prepare(tmp_path, case).centres["T9"], labelled["T7"] * [-1, -1, 1])

@@ -1,6 +1,9 @@
+import itertools
+
 import numpy as np
 import pytest
 import slicer
+import vtk
 from PySide6.QtGui import QKeySequence
 from scipy.spatial.transform import Rotation
 
@@ -86,3 +89,40 @@ def test_an_upside_down_volume_is_named(user, volume):
     user.label()
     assert "upside down" in user.widget("summary").text()
     assert all("? check" in confidence for confidence, _ in user.table().values())
+
+
+def test_points_stay_in_place_when_a_warp_is_hardened(user, volume, labelled):
+    corners = np.array(list(itertools.product((-300, 300), (-300, 300), (-400, 50))), float)
+    warp = vtk.vtkThinPlateSplineTransform()
+    warp.SetBasisToR()
+    for setLandmarks, shift in ((warp.SetSourceLandmarks, 0), (warp.SetTargetLandmarks, 25)):
+        landmarks = vtk.vtkPoints()
+        for point in [*corners, labelled["T6"] + [0, 0, shift]]:
+            landmarks.InsertNextPoint(point)
+        setLandmarks(landmarks)
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode")
+    node.SetAndObserveTransformFromParent(warp)
+    volume.SetAndObserveTransformNodeID(node.GetID())
+    user.settle()
+    warped = points()["T6"]
+    assert np.linalg.norm(warped - labelled["T6"]) > 15
+    volume.HardenTransform()
+    user.click("reviewed")
+    np.testing.assert_allclose(points()["T6"], warped, atol=0.1)
+
+
+def test_the_projection_hides_with_the_list_and_stays_out_of_axial_views(user, labelled):
+    (node,) = slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
+    projection, views = node.GetNthDisplayNode(1), user.application.views
+    views["Green"].node.SetOrientation("Axial")
+    assert projection.GetViewNodeIDs() == (views["Yellow"].node.GetID(),)
+    views["Green"].node.SetOrientation("Coronal")
+    node.GetDisplayNode().SetVisibility(False)
+    user.settle()
+    assert not projection.GetVisibility()
+
+
+def test_a_volume_that_loses_its_voxels_leaves_a_usable_panel(user, volume, labelled):
+    volume.SetAndObserveImageData(None)
+    user.click("label")
+    assert "empty" in user.message()

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
 from vertebra_labeler.corrections import Draft
-from vertebra_labeler.levels import ALL_LEVELS, LUMBAR_COUNTS, THORACIC_COUNTS
+from vertebra_labeler.levels import ALL_LEVELS
 
 from .Review import Review
-from .Widgets import button, row
+from .Widgets import button, menuButton, row
 
 
 class CorrectionTools:
@@ -28,12 +27,13 @@ class CorrectionTools:
             _("Use the other plausible numbering."),
             lambda: self._edit(Draft.with_alternative),
         )
-        self._rename = self._choice(
+        self._rename = menuButton(
             "rename",
-            list(ALL_LEVELS),
             _("Rename the selected vertebra. The rest renumber around it."),
-            self._onRename,
+            {level: level for level in ALL_LEVELS},
+            lambda name: self._editChosen(lambda draft, level: draft.renamed(level, name)),
         )
+        self._rename.text = _("Rename to")
         self._delete = button(
             "delete",
             _("Delete"),
@@ -64,18 +64,24 @@ class CorrectionTools:
             _("Give each point the name below: T12 becomes L1."),
             lambda: self._edit(lambda draft: draft.shifted(1)),
         )
-        thoracic = [
-            _("Thoracic: as seen"),
-            _("12 thoracic"),
-            _("11 thoracic"),
-            _("13 thoracic (T13)"),
-        ]
-        lumbar = [_("Lumbar: as seen"), _("5 lumbar"), _("6 lumbar (L6)")]
-        self._thoracic = self._choice(
-            "thoracic", thoracic, _("Declare the number of thoracic vertebrae."), self._onDeclare
+        self._thoracicTexts = {
+            None: _("Thoracic: as seen"),
+            11: _("11 thoracic"),
+            12: _("12 thoracic"),
+            13: _("13 thoracic (T13)"),
+        }
+        self._lumbarTexts = {None: _("Lumbar: as seen"), 5: _("5 lumbar"), 6: _("6 lumbar (L6)")}
+        self._thoracic = menuButton(
+            "thoracic",
+            _("Declare the number of thoracic vertebrae."),
+            self._thoracicTexts,
+            lambda count: self._edit(lambda draft: draft.declared(count, draft.lumbar)),
         )
-        self._lumbar = self._choice(
-            "lumbar", lumbar, _("Declare the number of lumbar vertebrae."), self._onDeclare
+        self._lumbar = menuButton(
+            "lumbar",
+            _("Declare the number of lumbar vertebrae."),
+            self._lumbarTexts,
+            lambda count: self._edit(lambda draft: draft.declared(draft.thoracic, count)),
         )
         self._undo = button(
             "undo", _("Undo"), _("Undo the last correction (Ctrl+Z)."), lambda: act(Review.undo)
@@ -91,9 +97,7 @@ class CorrectionTools:
 
         self.layout = qt.QVBoxLayout()
         self.layout.addWidget(self._alternative)
-        self.layout.addLayout(
-            row(qt.QLabel(_("Rename to")), self._rename, self._delete, self._unpin, add)
-        )
+        self.layout.addLayout(row(self._rename, self._delete, self._unpin, add))
         self.layout.addLayout(row(up, down, self._thoracic, self._lumbar))
         self.layout.addLayout(row(self._undo, self._redo, self._reviewed))
 
@@ -108,20 +112,11 @@ class CorrectionTools:
                 level=other.replaces, other=other.pin.level, percent=f"{other.probability:.0%}"
             )
         self._rename.enabled = self._delete.enabled = level is not None
-        self._rename.currentIndex = ALL_LEVELS.index(level) if level else -1
-        self._unpin.enabled = any(mark.pinned and mark.level == level for mark in draft.marks)
-        self._thoracic.currentIndex = (None, *THORACIC_COUNTS).index(draft.thoracic)
-        self._lumbar.currentIndex = (None, *LUMBAR_COUNTS).index(draft.lumbar)
+        self._unpin.enabled = any(mark.named and mark.level == level for mark in draft.marks)
+        self._thoracic.text = self._thoracicTexts[draft.thoracic]
+        self._lumbar.text = self._lumbarTexts[draft.lumbar]
         self._undo.enabled, self._redo.enabled = review.canUndo, review.canRedo
         self._reviewed.checked = draft.reviewed
-
-    @staticmethod
-    def _choice(name: str, items: list[str], toolTip: str, action: Callable[[], None]) -> Any:
-        box = qt.QComboBox()
-        box.objectName, box.toolTip, box.maxVisibleItems = name, toolTip, len(items)
-        box.addItems(items)
-        box.connect("activated(int)", lambda _index: action())
-        return box
 
     def _edit(self, change: Callable[[Draft], Draft]) -> None:
         self._act(lambda review: review.edit(change))
@@ -129,15 +124,6 @@ class CorrectionTools:
     def _editChosen(self, change: Callable[[Draft, str], Draft]) -> None:
         if level := self._chosen():
             self._edit(lambda draft: change(draft, level))
-
-    def _onRename(self) -> None:
-        name = self._rename.currentText
-        self._editChosen(lambda draft, level: draft.renamed(level, name))
-
-    def _onDeclare(self) -> None:
-        thoracic = (None, *THORACIC_COUNTS)[self._thoracic.currentIndex]
-        lumbar = (None, *LUMBAR_COUNTS)[self._lumbar.currentIndex]
-        self._edit(lambda draft: draft.declared(thoracic, lumbar))
 
 
 def _startPlacing(review: Review) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import slicer
 import vtk
 
-from vertebra_labeler.volume import Array, Volume, swap_lps_ras
+from vertebra_labeler.volume import Array, Move, Volume, swap_lps_ras, transform
 
 _SWAP = np.diag([*swap_lps_ras(np.ones(3)), 1])
 
@@ -31,3 +31,14 @@ def worldScanOf(volumeNode: Any) -> Volume:
     """The scan as the views show it, which is how a user who turned it upright wants it read."""
     scan = scanOf(volumeNode)
     return Volume(scan.voxels, toWorld(volumeNode) @ scan.affine)
+
+
+def moveBy(matrix: Array) -> Move:
+    return lambda points: transform(matrix, points)
+
+
+def moveBetween(source: Any, target: Any) -> Move:
+    """From under one transform node to under another, warps included. None is the world."""
+    between = vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(source, target, between)
+    return lambda points: swap_lps_ras([between.TransformPoint(*p) for p in swap_lps_ras(points)])

@@ -1,12 +1,13 @@
 """The table of levels, beside the straightened spine."""
 
 import io
+import math
 from collections.abc import Callable
 
 import qt
 from slicer.i18n import tr as _
 
-from vertebra_labeler.labelling import Labelling
+from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.levels import colour_of
 from vertebra_labeler.preview import draw_labels
 from vertebra_labeler.straight_views import StraightViews
@@ -21,7 +22,7 @@ _LARGEST_ZOOM = 0.9
 
 class LevelsView:
     def __init__(self, onChosen: Callable[[str], None]):
-        self._levels: list[str] = []
+        self._vertebrae: tuple[Vertebra, ...] = ()
         self._views: tuple[object, StraightViews] | None = None  # With the evidence they are of.
         self._summary, self._picture = textLabel("summary"), textLabel("straightened")
         self._picture.alignment = qt.Qt.AlignTop
@@ -38,7 +39,7 @@ class LevelsView:
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         for signal in ("currentCellChanged(int,int,int,int)", "cellClicked(int,int)"):
             table.connect(
-                signal, lambda index: onChosen(self._levels[index]) if index >= 0 else None
+                signal, lambda index: onChosen(self._vertebrae[index].level) if index >= 0 else None
             )
 
         self.layout = qt.QVBoxLayout()
@@ -48,21 +49,22 @@ class LevelsView:
     @property
     def current(self) -> str | None:
         index = self._table.currentRow()
-        return self._levels[index] if 0 <= index < len(self._levels) else None
+        return self._vertebrae[index].level if 0 <= index < len(self._vertebrae) else None
 
     def step(self, rows: int) -> None:
-        if self._levels:
+        if self._vertebrae:
             self._table.setCurrentCell(
-                min(max(self._table.currentRow() + rows, 0), len(self._levels) - 1), 0
+                min(max(self._table.currentRow() + rows, 0), len(self._vertebrae) - 1), 0
             )
 
     def show(self, review: Review) -> None:
         draft, table = review.draft, self._table
         labelling = draft.labelling
         self._summary.text = _summary(labelling)
-        self._levels = [vertebra.level for vertebra in labelling.vertebrae]
+        chosen = [v.position for v in self._vertebrae if v.level == self.current]
+        self._vertebrae = labelling.vertebrae
         wasBlocked = table.blockSignals(True)
-        table.rowCount = len(self._levels)
+        table.rowCount = len(self._vertebrae)
         for index, (vertebra, mark) in enumerate(
             zip(labelling.vertebrae, draft.marks, strict=True)
         ):
@@ -79,6 +81,10 @@ class LevelsView:
                 if column == 0:
                     item.setData(qt.Qt.DecorationRole, qt.QColor(*colour_of(vertebra.level)))
                 table.setItem(index, column, item)
+        # The selection stays on its vertebra, or the nearest, whatever that is called now.
+        if chosen and self._vertebrae:
+            distances = [math.dist(chosen[0], vertebra.position) for vertebra in self._vertebrae]
+            table.setCurrentCell(distances.index(min(distances)), 0)
         table.blockSignals(wasBlocked)
         self._showPicture(review)
 
@@ -108,13 +114,15 @@ def _summary(labelling: Labelling) -> str:
     }
     sentences = [text for fault, text in faults.items() if fault in labelling.header_fault]
     if labelling.is_estimate:
-        sentences.append(_("No anchor is in view, so the levels are an estimate."))
+        sentences.append(_("No anchor fixes the count, so the levels are an estimate."))
     elif labelling.anchors:
         named = [
             anchors.get(anchor) or _("your {level}").format(level=anchor.split()[-1])
             for anchor in labelling.anchors
         ]
         sentences.append(_("Counted from {anchors}.").format(anchors=", ".join(named)))
+    if labelling.anchor_disagrees:
+        sentences.append(_("An anchor in the image disagrees with this numbering."))
     if doubtful := sum(not vertebra.sure for vertebra in labelling.vertebrae):
         sentences.append(_("Levels to check: {count}.").format(count=doubtful))
     return " ".join(sentences)

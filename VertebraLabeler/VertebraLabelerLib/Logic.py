@@ -13,7 +13,7 @@ from vertebra_labeler.errors import UserError
 from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.markups import write_markups
 
-from .Geometry import toWorld, worldScanOf
+from .Geometry import moveBy, toWorld, worldScanOf
 from .PointList import PointList
 from .Review import Review
 from .WorkerClient import Callbacks, WorkerClient
@@ -51,6 +51,7 @@ class Logic(slicer.util.VTKObservationMixin):
         self.worker.stop()
 
     def reviewOf(self, volumeNode: Any) -> Review | None:
+        self._closeOrphans()
         if (
             volumeNode
             and volumeNode not in self.openReviews
@@ -64,6 +65,7 @@ class Logic(slicer.util.VTKObservationMixin):
         return self.openReviews.get(volumeNode)
 
     def takeNodeEdits(self) -> None:
+        self._closeOrphans()
         for review in self.openReviews.values():
             review.takeNodeEdits()
 
@@ -77,7 +79,9 @@ class Logic(slicer.util.VTKObservationMixin):
             # The user may have hardened a transform while the job ran.
             now = np.linalg.inv(toWorld(volumeNode)) @ self._scan(volumeNode).affine
             moved = now @ np.linalg.inv(voxelsToVolume) @ worldToVolume
-            return self._showLabels(volumeNode, Evidence.from_json(evidence).transformed(moved))
+            return self._showLabels(
+                volumeNode, Evidence.from_json(evidence).transformed(moveBy(moved))
+            )
 
         arguments = {"model": model or None, "device": "auto" if useGpu else "cpu"}
         self._submit("gather_evidence", volumeNode, arguments, finish)
@@ -89,10 +93,14 @@ class Logic(slicer.util.VTKObservationMixin):
                     fault=fault
                 )
             )
+        if not review.draft.reviewed:
+            raise UserError(
+                _("Training takes these names as the truth. Mark them as reviewed first.")
+            )
         volumeNode = review.points.volumeNode
         centres = {
             mark.level: mark.position
-            for mark in review.draft.transformed(toWorld(volumeNode)).marks
+            for mark in review.draft.transformed(moveBy(toWorld(volumeNode))).marks
         }
         arguments = {"centres": centres, "corpus": corpus}
         self._submit(
@@ -163,10 +171,15 @@ class Logic(slicer.util.VTKObservationMixin):
             self.openReviews.popitem()[1].removeObservers()
 
     def _onSceneChanged(self, *_event: object) -> None:
-        present = slicer.mrmlScene.IsNodePresent
-        if self.busy and not present(self._jobVolume):
+        if self.busy and not slicer.mrmlScene.IsNodePresent(self._jobVolume):
             self.cancel(_("The volume was deleted, so the job was stopped."))
-        for volumeNode, review in list(self.openReviews.items()):
-            if not present(volumeNode) or not present(review.points.node):
-                self.openReviews.pop(volumeNode).removeObservers()
+        self._closeOrphans()
         self._listener.onSceneEdited()
+
+    def _closeOrphans(self) -> None:
+        present = slicer.mrmlScene.IsNodePresent
+        for volumeNode, review in list(self.openReviews.items()):
+            if not (
+                present(volumeNode) and volumeNode.GetImageData() and present(review.points.node)
+            ):
+                self.openReviews.pop(volumeNode).removeObservers()

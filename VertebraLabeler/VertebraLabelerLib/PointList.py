@@ -2,6 +2,9 @@
 
 import json
 import math
+import re
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +13,20 @@ import slicer
 
 from vertebra_labeler.constraints import Position, as_position
 from vertebra_labeler.corrections import Draft
+from vertebra_labeler.errors import ConstraintError
 from vertebra_labeler.evidence import Evidence
-from vertebra_labeler.levels import ALL_LEVELS, BLUE, ORANGE, colour_of
+from vertebra_labeler.levels import ALL_LEVELS, BLUE, colour_of
 from vertebra_labeler.markups import describe
-from vertebra_labeler.volume import Array, Volume, swap_lps_ras
+from vertebra_labeler.volume import Array, Move, swap_lps_ras
 
-from .Geometry import scanOf
+from .Geometry import moveBetween, moveBy, scanOf
+from .PointDisplay import addDisplays
 
 _VOLUME_ROLE = "VertebraLabeler.Volume"
 _EVIDENCE, _DRAFT, _PLACEMENT = (
     f"VertebraLabeler.{name}" for name in ("Evidence", "Draft", "Placement")
 )
+_OWN_DESCRIPTION = re.compile(r"^(sure|doubtful), \d+%(, reviewed)?[;,]? *")
 _UNMOVED_MM = 0.01  # Above the rounding of a saved scene.
 
 
@@ -48,11 +54,14 @@ class PointList:
     @classmethod
     def create(cls, volumeNode: Any) -> "PointList":
         name = slicer.mrmlScene.GenerateUniqueName(f"{volumeNode.GetName()} vertebrae")
+        # A new list becomes the one that the toolbar places into: a lesion would become a vertebra.
+        selection = slicer.app.applicationLogic().GetSelectionNode()
+        active = selection.GetActivePlaceNodeID(), selection.GetActivePlaceNodeClassName()
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", name)
+        selection.SetReferenceActivePlaceNodeClassName(active[1] or node.GetClassName())
+        selection.SetReferenceActivePlaceNodeID(active[0])
         node.SetNodeReferenceID(_VOLUME_ROLE, volumeNode.GetID())
-        node.CreateDefaultDisplayNodes()
-        _colourByRegion(node.GetDisplayNode())
-        _projectInLongViews(node)
+        addDisplays(node)
         return cls(node)
 
     @property
@@ -67,12 +76,14 @@ class PointList:
         """Keeps the control points that stay, so that a drag or a placement in progress goes on."""
         node = self.node
         with slicer.util.NodeModify(node):
+            node.SetFixedNumberOfControlPoints(False)
             spare, ids = self._placedPoints(), {}
+            stale = {*spare, *self._placement().get("ids", {}).values()}  # Cleared points too.
             for vertebra in draft.labelling.vertebrae:
                 same = (
                     key
-                    for key, p in spare.items()
-                    if math.dist(p.position, vertebra.position) < _UNMOVED_MM
+                    for key, point in spare.items()
+                    if math.dist(point.position, vertebra.position) < _UNMOVED_MM
                 )
                 key = next(same, None)
                 index = (
@@ -80,12 +91,16 @@ class PointList:
                     if key
                     else node.AddControlPoint(swap_lps_ras(vertebra.position))
                 )
+                note = _OWN_DESCRIPTION.sub("", node.GetNthControlPointDescription(index))
+                node.SetNthControlPointDescription(
+                    index, "; ".join(filter(None, [describe(vertebra, draft.reviewed), note]))
+                )
                 node.SetNthControlPointLabel(index, vertebra.level)
-                node.SetNthControlPointDescription(index, describe(vertebra, draft.reviewed))
                 node.SetNthControlPointSelected(index, colour_of(vertebra.level) == BLUE)
                 ids[vertebra.level] = node.GetNthControlPointID(index)
-            for point in reversed(spare.values()):
-                node.RemoveNthControlPoint(point.index)
+            for key in stale - set(ids.values()):
+                if (index := node.GetNthControlPointIndexByID(key)) >= 0:
+                    node.RemoveNthControlPoint(index)
             for place, key in enumerate(ids.values()):
                 node.SwapControlPoints(place, node.GetNthControlPointIndexByID(key))
             node.SetAndObserveTransformNodeID(self.volumeNode.GetTransformNodeID())
@@ -95,40 +110,58 @@ class PointList:
                 node.SetAttribute(_EVIDENCE, draft.evidence.to_json())
                 self._storedEvidence = draft.evidence
 
-    def volumeMove(self) -> Array | None:
-        """How the volume's own coordinates have changed since `show`, as on hardening a transform.
+    def volumeMove(self) -> Move | None:
+        """How the anatomy has moved in the volume's own coordinates since `show`.
 
-        None if the list and the volume stand as they did, or the volume has other voxels now.
+        None if the list and the volume still stand as they did.
         """
-        then, now = json.loads(self.node.GetAttribute(_PLACEMENT)), self._frame()
-        together = self.node.GetTransformNodeID() == self.volumeNode.GetTransformNodeID()
-        if then["shape"] != now["shape"] or (
-            together and np.allclose(then["affine"], now["affine"], atol=1e-3)
-        ):
+        then, now = self._placement(), self._frame()
+        parents = self.node.GetParentTransformNode(), self.volumeNode.GetParentTransformNode()
+        together = parents[0] is parents[1]
+        if then["voxels"] != now["voxels"]:
+            # Hardening a warp resamples the volume, and leaves the list under the warp.
+            return None if together else moveBetween(*parents)
+        if together and np.allclose(then["affine"], now["affine"], atol=1e-3):
             return None
-        return now["affine"] @ np.linalg.inv(then["affine"])
+        return moveBy(now["affine"] @ np.linalg.inv(then["affine"]))
 
-    def withEdits(self, draft: Draft) -> Draft:
-        """`draft`, which was shown last, with whatever has been done to the node since."""
-        points, ids = self._placedPoints(), json.loads(self.node.GetAttribute(_PLACEMENT))["ids"]
+    def withEdits(self, draft: Draft) -> tuple[Draft, list[ConstraintError]]:
+        """`draft` with what was done to the node since it was shown, and what was refused."""
+        points, placement = self._placedPoints(), self._placement()
+        ids, refusals = placement["ids"], []
         kept = [
             (mark, points.pop(ids[mark.level])) for mark in draft.marks if ids[mark.level] in points
         ]
-        if gone := {mark.level for mark in draft.marks} - {mark.level for mark, _ in kept}:
-            draft = draft.without(*gone)
+
+        def attempt(edit: Callable[..., Draft], *arguments: object) -> None:
+            nonlocal draft
+            try:
+                draft = edit(draft, *arguments)
+            except ConstraintError as error:
+                refusals.append(error)
 
         def levelAt(position: Position) -> str:
-            return min(draft.marks, key=lambda mark: math.dist(mark.position, position)).level
+            near = (m.level for m in draft.marks if math.dist(m.position, position) < _UNMOVED_MM)
+            return next(near, "")
 
-        for mark, point in kept:
-            if math.dist(mark.position, point.position) > _UNMOVED_MM:
-                draft = draft.moved(levelAt(mark.position), point.position)
+        if gone := {mark.level for mark in draft.marks} - {mark.level for mark, _ in kept}:
+            attempt(Draft.without, *gone)
+        moved = [(m, p) for m, p in kept if math.dist(m.position, p.position) > _UNMOVED_MM]
+        # Hardening the list's transform moves every point, and is no edit.
+        hardened = (
+            placement["transformed"]
+            and not self.node.GetParentTransformNode()
+            and len(moved) == len(kept)
+        )
+        for mark, point in [] if hardened and self.volumeMove() else moved:
+            attempt(Draft.moved, levelAt(mark.position), point.position)
         for point in points.values():
-            draft = draft.added(point.position)
+            attempt(Draft.added, point.position)
         renamed = [point for mark, point in kept if point.label != mark.level]
         for point in renamed + [point for point in points.values() if point.label in ALL_LEVELS]:
-            draft = draft.renamed(levelAt(point.position), point.label)
-        return draft
+            if level := levelAt(point.position):
+                attempt(Draft.renamed, level, point.label)
+        return draft, refusals
 
     def worldPositions(self) -> dict[str, Array]:
         """Each level's RAS position in the views."""
@@ -138,9 +171,16 @@ class PointList:
             for point in points
         }
 
+    def _placement(self) -> dict[str, Any]:
+        return json.loads(self.node.GetAttribute(_PLACEMENT) or "{}")
+
     def _frame(self) -> dict[str, Any]:
-        scan: Volume = scanOf(self.volumeNode)
-        return {"shape": scan.shape.tolist(), "affine": scan.affine.tolist()}
+        scan = scanOf(self.volumeNode)
+        return {
+            "voxels": [*scan.voxels.shape, zlib.crc32(scan.voxels[::7, ::17, ::17].tobytes())],
+            "affine": scan.affine.tolist(),
+            "transformed": self.volumeNode.GetParentTransformNode() is not None,
+        }
 
     def _placedPoints(self) -> dict[str, _Point]:
         """By ID, without the preview that follows the cursor during placement."""
@@ -154,25 +194,3 @@ class PointList:
             for index in range(node.GetNumberOfControlPoints())
             if node.GetNthControlPointPositionStatus(index) == node.PositionDefined
         }
-
-
-def _colourByRegion(display: Any) -> None:
-    """A list has two colours: one for its selected points, and one for the rest."""
-    display.SetSelectedColor(*np.divide(BLUE, 255))
-    display.SetColor(*np.divide(ORANGE, 255))
-
-
-def _projectInLongViews(node: Any) -> None:
-    """A spine curves out of any one slice. In an axial view its projection would be a heap."""
-    views = slicer.util.getNodesByClass("vtkMRMLSliceNode")
-    views = [view for view in views if view.GetOrientation() in ("Sagittal", "Coronal")]
-    if not views:
-        return
-    display = slicer.mrmlScene.AddNewNodeByClass(node.GetDisplayNode().GetClassName())
-    display.CopyContent(node.GetDisplayNode())
-    for view in views:
-        display.AddViewNodeID(view.GetID())
-    display.SetSliceProjection(True)
-    display.SetSliceProjectionUseFiducialColor(False)
-    display.SetSliceProjectionColor(1, 1, 1)
-    node.AddAndObserveDisplayNodeID(display.GetID())

@@ -6,8 +6,8 @@ import slicer
 import vtk
 
 from vertebra_labeler.corrections import Draft
-from vertebra_labeler.errors import ConstraintError
 
+from .PointDisplay import updateProjection
 from .PointList import PointList
 
 
@@ -31,10 +31,13 @@ class Review(slicer.util.VTKObservationMixin):
             node.PointAddedEvent,
             node.PointRemovedEvent,
             node.TransformModifiedEvent,
+            node.DisplayModifiedEvent,
         ):
             self.addObserver(node, event, self._onModified)
         for event in (vtk.vtkCommand.ModifiedEvent, volumeNode.TransformModifiedEvent):
             self.addObserver(volumeNode, event, self._onModified)
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+            self.addObserver(view, vtk.vtkCommand.ModifiedEvent, self._onViewModified)
         self.addObserver(node, node.PointStartInteractionEvent, self._onDragStarted)
         self.addObserver(node, node.PointEndInteractionEvent, self._onDragEnded)
 
@@ -57,25 +60,22 @@ class Review(slicer.util.VTKObservationMixin):
     def redo(self) -> None:
         self._step(self._redo, self._undo)
 
-    def takeNodeEdits(self) -> bool:
-        """Whether there were any. An edit that no spine would fit is put back, and raises."""
+    def takeNodeEdits(self) -> None:
+        """An edit that no spine would fit is put back, and raises once the others are taken."""
         if self._dragging:
-            return False
-        if (move := self.points.volumeMove()) is not None:
+            return
+        updateProjection(self.points.node)
+        move = self.points.volumeMove()
+        edited, refusals = self.points.withEdits(self.draft)
+        if move:
             self._undo, self._redo = (
                 [draft.transformed(move) for draft in past] for past in (self._undo, self._redo)
             )
-            self.show(self.draft.transformed(move))
-            return True
-        try:
-            edited = self.points.withEdits(self.draft)
-            if edited is self.draft:
-                return False
+            self.draft, edited = self.draft.transformed(move), edited.transformed(move)
+        if edited is not self.draft or refusals:
             self._advance(edited)
-        except ConstraintError:
-            self.show(self.draft)
-            raise
-        return True
+        if refusals:
+            raise refusals[0]
 
     def show(self, draft: Draft) -> None:
         self._showing = True
@@ -101,6 +101,9 @@ class Review(slicer.util.VTKObservationMixin):
     def _onModified(self, *_event: object) -> None:
         if not self._showing and not self._dragging:
             self._onNodeEdited()
+
+    def _onViewModified(self, *_event: object) -> None:
+        updateProjection(self.points.node)
 
     def _onDragStarted(self, *_event: object) -> None:
         self._dragging = True

@@ -6,18 +6,22 @@ import functools
 import json
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
+import numpy as np
+
 from .constraints import Constraints, Pin, Position, as_position
-from .decoding import Numbering, assess, find_numbering, renumber
+from .decoding import assess, find_numbering, renumber
 from .errors import ConstraintError, UserError
 from .evidence import Evidence
-from .labelling import Labelling
+from .labelling import Labelling, Numbering
 from .levels import counts_of, level_names
-from .volume import Array, transform
+from .volume import Move
 
 FORMAT_VERSION = 1
 _SAME_PLACE_MM = 5.0
+_BESIDE_SPINE_MM = 45.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Draft:
     evidence: Evidence = field(repr=False, compare=False)
     marks: tuple[Mark, ...] = ()  # From the head down.
     deleted: tuple[Position, ...] = ()
+    nameless: tuple[Position, ...] = ()  # Pushed past C1 or S2. They return if names come back.
     thoracic: int | None = None  # Declared counts.
     lumbar: int | None = None
     reviewed: bool = False
@@ -57,21 +62,25 @@ class Draft:
 
     def relabelled(self, evidence: Evidence) -> Draft:
         """Takes new evidence. A correction vouches for the other points too, so they all stay."""
+        if not self.is_corrected:
+            return Draft(evidence)._with(find_numbering(evidence))
         draft = replace(self, evidence=evidence)
-        return draft if self.is_corrected else draft._with(find_numbering(evidence))
+        pairs = zip(self.labelling.vertebrae, draft.labelling.vertebrae, strict=True)
+        new_doubt = any(before.sure and not now.sure for before, now in pairs)
+        return replace(draft, reviewed=False) if new_doubt else draft
 
-    def transformed(self, matrix: Array) -> Draft:
+    def transformed(self, move: Move) -> Draft:
         """The same draft for a scan that has been moved."""
-        marks = (
-            replace(mark, position=as_position(transform(matrix, mark.position)))
-            for mark in self.marks
-        )
-        deleted = (as_position(transform(matrix, place)) for place in self.deleted)
+
+        def moved(place: Position) -> Position:
+            return as_position(move(np.array([place]))[0])
+
         return replace(
             self,
-            evidence=self.evidence.transformed(matrix),
-            marks=tuple(marks),
-            deleted=tuple(deleted),
+            evidence=self.evidence.transformed(move),
+            marks=tuple(replace(mark, position=moved(mark.position)) for mark in self.marks),
+            deleted=tuple(map(moved, self.deleted)),
+            nameless=tuple(map(moved, self.nameless)),
         )
 
     def moved(self, level: str, position: Position) -> Draft:
@@ -79,6 +88,10 @@ class Draft:
         return draft._renumbered(keep_names=True)
 
     def added(self, position: Position) -> Draft:
+        point, line = np.array(position), self.evidence.points
+        beside = 0 < self.evidence.along(point)[0] < self.evidence.along(line[-1])[0]
+        if beside and self.evidence.distance(point)[0] > _BESIDE_SPINE_MM:
+            raise ConstraintError("that point is not on the spine: put it in another point list")
         for mark in self.marks:
             if math.dist(mark.position, position) < _SAME_PLACE_MM:
                 raise ConstraintError(f"{mark.level} is already there: drag it to move it")
@@ -99,8 +112,8 @@ class Draft:
         return self._changing(level, level=name.strip().upper(), named=True)._renumbered()
 
     def unpinned(self, level: str) -> Draft:
-        """Lets later edits rename the point again. It keeps its place and, for now, its name."""
-        return self._changing(level, placed=False, named=False)
+        """Lets later edits rename the point again."""
+        return self._changing(level, named=False)
 
     def shifted(self, steps: int) -> Draft:
         """Gives every point the name `steps` further down the spine."""
@@ -108,16 +121,18 @@ class Draft:
             return self
         shown = counts_of(self._numbering())
         names = level_names(self.thoracic or shown[0], self.lumbar or shown[1])
-        marks = []
+        marks, nameless = [], self.nameless
         for mark in self.marks:
             rank = names.index(mark.level) + steps
             if 0 <= rank < len(names):
                 marks.append(replace(mark, level=names[rank]))
             elif mark.pinned or len(self.marks) == 1:
                 raise ConstraintError(f"{mark.level} would have no name: delete it first")
+            else:
+                nameless += (mark.position,)
         if not any(mark.named for mark in marks):
             marks[len(marks) // 2] = replace(marks[len(marks) // 2], named=True)
-        return replace(self, marks=tuple(marks), reviewed=False)._renumbered(keep_names=True)
+        return replace(self, marks=tuple(marks), nameless=nameless)._renumbered(keep_names=True)
 
     def declared(self, thoracic: int | None, lumbar: int | None) -> Draft:
         return replace(self, thoracic=thoracic, lumbar=lumbar, reviewed=False)._renumbered(
@@ -129,14 +144,16 @@ class Draft:
         other = self.labelling.alternative
         if other is None:
             return self
-        return self._changing(other.replaces, level=other.pin.level, named=True)._with(
-            other.centres
-        )
+        draft = self._changing(other.replaces, level=other.pin.level, named=True)
+        return replace(draft._with(other.centres), nameless=())
 
     def to_json(self) -> str:
         """Everything but the evidence, which is large and stays the same from edit to edit."""
-        stored = {"marks": [asdict(mark) for mark in self.marks], "deleted": self.deleted}
-        stored |= {name: getattr(self, name) for name in ("thoracic", "lumbar", "reviewed")}
+        stored = {
+            name: getattr(self, name)
+            for name in ("deleted", "nameless", "thoracic", "lumbar", "reviewed")
+        }
+        stored["marks"] = [asdict(mark) for mark in self.marks]
         return json.dumps({"format": FORMAT_VERSION, **stored})
 
     @classmethod
@@ -147,7 +164,8 @@ class Draft:
         marks = tuple(
             Mark(**{**mark, "position": tuple(mark["position"])}) for mark in stored.pop("marks")
         )
-        return cls(evidence, marks, tuple(map(tuple, stored.pop("deleted"))), **stored)
+        stored |= {name: tuple(map(tuple, stored[name])) for name in ("deleted", "nameless")}
+        return cls(evidence, marks, **stored)
 
     def _numbering(self) -> Numbering:
         return {mark.level: mark.position for mark in self.marks}
@@ -183,10 +201,11 @@ class Draft:
         if not self.marks:
             return self._with({})
         for constraints, others in self._attempts(keep_names, by_image):
-            try:
-                return self._with(renumber(self.evidence, constraints, others))
-            except ConstraintError:
-                continue
+            with suppress(ConstraintError):
+                numbering = renumber(self.evidence, constraints, others)
+                places = (*(mark.position for mark in self.marks), *self.nameless)
+                nameless = tuple(place for place in places if place not in numbering.values())
+                return replace(self._with(numbering), nameless=nameless)
         named = ", ".join(mark.level for mark in self.marks if mark.named)
         if named:
             raise ConstraintError(
@@ -200,14 +219,11 @@ class Draft:
     ) -> Iterable[tuple[Constraints, list[Pin]]]:
         """Ways to number the points, the least surprising first."""
         constraints = self._constraints()
+        nameless = [Pin(place) for place in self.nameless]
         if keep_names:
-            yield (
-                replace(
-                    constraints, pins=tuple(Pin(mark.position, mark.level) for mark in self.marks)
-                ),
-                [],
-            )
-        others = [Pin(mark.position) for mark in self.marks if not mark.pinned]
+            pins = tuple(Pin(mark.position, mark.level) for mark in self.marks)
+            yield replace(constraints, pins=pins), nameless
+        others = [Pin(mark.position) for mark in self.marks if not mark.pinned] + nameless
         if not by_image and any(mark.named for mark in self.marks):
             # A rename that the image disagrees with must not be explained away as a variant spine.
             thoracic, lumbar = constraints.counts()

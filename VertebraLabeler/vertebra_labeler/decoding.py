@@ -5,28 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from .anchors import find_anchors
 from .centre_line import PIXEL_MM
 from .constraints import Constraints, Pin, Position, as_position
 from .errors import ConstraintError
 from .evidence import Evidence
-from .labelling import Alternative, Labelling, Vertebra
-from .levels import ALL_LEVELS, Role, appearance_of, counts_of
+from .labelling import Alternative, Labelling, Numbering, Vertebra
+from .levels import ALL_LEVELS, counts_of
 from .path_scores import SAME_VERTEBRA_PITCHES, Candidates, closed_candidates, open_candidates
 from .volume import Array
 
 SURE_CONFIDENCE = 0.9
 _UNVERIFIED_CONFIDENCE = 0.8  # The most that is given to a result that must be checked.
+_OFF_SPINE_MM = 25.0  # The evidence says nothing of a point further than this from its line.
 _PLAUSIBLE = 0.05
-_ANCHOR_PROBABILITY = 0.5
-_ANCHORS = {
-    Role.AXIS: "dens",
-    Role.FIRST_RIB: "first rib",
-    Role.LAST_RIB: "last rib",
-    Role.FIRST_SACRAL: "sacrum",
-}
 _UNCONSTRAINED = Constraints()
-
-Numbering = dict[str, Position]  # From the head down.
 
 
 def decode(evidence: Evidence, constraints: Constraints = _UNCONSTRAINED) -> Labelling:
@@ -39,7 +32,7 @@ def find_numbering(evidence: Evidence, constraints: Constraints = _UNCONSTRAINED
     if not numbering or any(pin.level for pin in constraints.pins):
         return numbering
     # A variant stands only if the anchors on both sides of it are plain to see.
-    anchors = set(_anchors(evidence, numbering))
+    anchors = set(find_anchors(evidence, numbering).agreeing)
     thoracic, lumbar = counts_of(numbering)
     if thoracic != 12 and not constraints.thoracic and not {"first rib", "last rib"} <= anchors:
         return find_numbering(evidence, replace(constraints, thoracic=12))
@@ -57,27 +50,35 @@ def assess(evidence: Evidence, constraints: Constraints, numbering: Numbering) -
     """How far a numbering can be trusted, against every spine that the constraints allow."""
     if not numbering:
         return Labelling(evidence=evidence)
-    along = evidence.along(np.array(list(numbering.values())))
-    chances = _level_probabilities(evidence, constraints, along)
+    positions = np.array(list(numbering.values()))
+    rivals = _level_probabilities(evidence, constraints, evidence.along(positions))
     own = range(len(numbering)), [ALL_LEVELS.index(level) for level in numbering]
-    confidences = np.minimum(chances[own], 1)
-    chances[own] = 0
+    chances = np.minimum(rivals[own], 1) * (evidence.distance(positions) < _OFF_SPINE_MM)
+    rivals[own] = 0
 
-    anchors = _anchors(evidence, numbering)
-    named = [f"your {pin.level}" for pin in constraints.pins if pin.level]
-    thoracic, lumbar = counts_of(numbering)
+    anchors = find_anchors(evidence, numbering)
+    named = [pin.level for pin in constraints.pins if pin.level]
     # The networks have seen variants only in synthetic scans, so one is never sure until declared.
-    undeclared = (thoracic != 12 and not constraints.thoracic) or (
-        lumbar != 5 and not constraints.lumbar
-    )
-    if not named and (not anchors or evidence.header_fault or undeclared):
-        confidences = np.minimum(confidences, _UNVERIFIED_CONFIDENCE)
+    unverified = anchors.contradicted or _has_undeclared_variant(numbering, constraints)
+    unverified |= not named and not anchors.agreeing
+    capped = unverified or (bool(evidence.header_fault) and not named)
+    limits = [_UNVERIFIED_CONFIDENCE if capped and level not in named else 1 for level in numbering]
+    confidences = np.minimum(chances, limits)
+    if unverified and not named:
+        rivals *= (1 + (chances - confidences) / np.maximum(rivals.sum(1), 1e-30))[:, None]
     vertebrae = tuple(
         Vertebra(level, position, float(confidence), bool(confidence >= SURE_CONFIDENCE))
         for (level, position), confidence in zip(numbering.items(), confidences, strict=True)
     )
-    alternative = _alternative(evidence, constraints, vertebrae, chances)
-    return Labelling(vertebrae, (*anchors, *named), alternative, evidence)
+    alternative = _alternative(evidence, constraints, vertebrae, rivals)
+    fixed_by = (*anchors.agreeing, *(f"your {level}" for level in named))
+    return Labelling(vertebrae, fixed_by, anchors.contradicted, alternative, evidence)
+
+
+def _has_undeclared_variant(numbering: Numbering, constraints: Constraints) -> bool:
+    thoracic, lumbar = constraints.counts()
+    shown = counts_of(numbering)
+    return shown[0] not in (12, thoracic) or shown[1] not in (5, lumbar)
 
 
 def _best_numbering(evidence: Evidence, candidates: Candidates) -> Numbering:
@@ -109,17 +110,6 @@ def _level_probabilities(evidence: Evidence, constraints: Constraints, along: Ar
     near = np.abs(candidates.along - along[:, None]) < reach[:, None]
     is_level = np.equal.outer([state.level for state in candidates.lattice.states], ALL_LEVELS)
     return near @ candidates.lattice.marginals().T @ is_level
-
-
-def _anchors(evidence: Evidence, numbering: Numbering) -> list[str]:
-    levels, along, found = list(numbering), evidence.along(np.array(list(numbering.values()))), []
-    for level, chances in zip(levels, evidence.at(along, evidence.roles), strict=True):
-        role = appearance_of(level, *counts_of(levels)).role
-        # A rib is only seen to be the last when a vertebra without one follows.
-        shown = role != Role.LAST_RIB or level != levels[-1]
-        if role in _ANCHORS and shown and chances[role] > _ANCHOR_PROBABILITY:
-            found.append(_ANCHORS[role])
-    return found
 
 
 def _alternative(

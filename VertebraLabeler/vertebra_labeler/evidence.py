@@ -7,7 +7,7 @@ import numpy as np
 
 from .centre_line import PIXEL_MM, interpolated
 from .errors import UserError
-from .volume import Array, transform, unit
+from .volume import Array, Move, unit
 
 FORMAT_VERSION = 1
 LEVEL_GAIN = 8.0  # Training makes this multiple of a level map's height its logit.
@@ -39,11 +39,14 @@ class Evidence:
         rows = {name: np.array(stored[name], float) for name in _ROW_FIELDS}
         return cls(**rows, header_fault=stored["header_fault"])
 
-    def transformed(self, matrix: Array) -> "Evidence":
+    def transformed(self, move: Move) -> "Evidence":
         """The same evidence for a scan that has been moved."""
-        return replace(
-            self, points=transform(matrix, self.points), left=unit(self.left @ matrix[:3, :3].T)
-        )
+        points = move(self.points)
+        return replace(self, points=points, left=unit(move(self.points + self.left) - points))
+
+    def distance(self, positions: Array) -> Array:
+        """Millimetres from each position to the line."""
+        return np.linalg.norm(positions.reshape(-1, 1, 3) - self.points, axis=-1).min(1)
 
     def along(self, positions: Array) -> Array:
         """Millimetres down the line to each position, also beyond the line's ends."""

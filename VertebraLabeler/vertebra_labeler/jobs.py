@@ -63,7 +63,7 @@ def save_training_case(
 
 
 def _scan(voxels: str, affine: Matrix) -> Volume:
-    array = np.load(voxels, mmap_mode="r")
+    array = np.load(voxels)  # Not mapped: Windows could not delete the file on Cancel.
     try:
         scan = Volume(array, np.array(affine))
         check_grid(array.shape[:3], scan.spacing, array[0, 0, 0].size)

@@ -8,6 +8,8 @@ from .constraints import Pin, Position
 from .evidence import Evidence
 from .volume import Centres
 
+Numbering = dict[str, Position]  # From the head down.
+
 
 @dataclass(frozen=True)
 class Vertebra:
@@ -24,13 +26,14 @@ class Alternative:
     probability: float
     pin: Pin
     replaces: str  # The present name of the pinned vertebra.
-    centres: dict[str, Position]
+    centres: Numbering
 
 
 @dataclass(frozen=True)
 class Labelling:
     vertebrae: tuple[Vertebra, ...] = ()  # From the head down; none when the scan has no spine.
     anchors: tuple[str, ...] = ()  # What fixed the count.
+    anchor_disagrees: bool = False
     alternative: Alternative | None = None
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
@@ -57,9 +60,11 @@ class Labelling:
         if self.header_fault:
             sentences.append(f"The scan's header has the patient {self.header_fault}.")
         if self.is_estimate:
-            sentences.append("No anchor is in view, so the levels are an estimate.")
+            sentences.append("No anchor fixes the count, so the levels are an estimate.")
         else:
             sentences.append(f"Counted from: {', '.join(self.anchors)}.")
+        if self.anchor_disagrees:
+            sentences.append("An anchor in the image disagrees with this numbering.")
         if doubtful := [vertebra.level for vertebra in self.vertebrae if not vertebra.sure]:
             sentences.append(
                 f"Doubtful: {'all' if len(doubtful) == count else ', '.join(doubtful)}."

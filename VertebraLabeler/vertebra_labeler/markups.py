@@ -49,6 +49,7 @@ def write_markups(path: Path, labelling: Labelling, reviewed: bool = False) -> N
             "confidence": {v.level: round(v.confidence, 4) for v in labelling.vertebrae},
             "doubtful": [v.level for v in labelling.vertebrae if not v.sure],
             "anchors": labelling.anchors,
+            "anchorDisagrees": labelling.anchor_disagrees,
             "estimate": labelling.is_estimate,
             "headerFault": labelling.header_fault or None,
             "alternative": other

@@ -1,6 +1,7 @@
 """A grid of voxels placed in the patient."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 Centres = dict[str, Array]  # Level name to LPS millimetres, from the head down.
+Move = Callable[[Array], Array]  # Takes rows of LPS points to their new places.
 
 AIR_HU = -1000.0
 LEFT, POSTERIOR, SUPERIOR = np.eye(3)

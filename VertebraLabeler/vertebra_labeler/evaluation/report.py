@@ -17,7 +17,9 @@ _TRUST = {
     "sure_but_wrong_percent": "sure but wrong %",
     "scans_wholly_right": "scans right",
     "scans": "of",
+    "scans_fixed_by_one_rename": "fixed by one rename",
 }
+_CALIBRATION = {"points": "points", "confidence_percent": "mean %", "right_percent": "right %"}
 
 
 def format_report(report: Mapping[str, Any]) -> str:
@@ -34,17 +36,16 @@ def format_report(report: Mapping[str, Any]) -> str:
             "Scans without a spine that got a label: "
             f"{sum(map(bool, spineless.values()))} of {len(spineless)}"
         )
-    for name, wrong in report["wrong_scans"].items():
-        parts.append(
-            f"Wrong: {name}. {wrong['result']}"
-            + " One rename fixes it." * wrong["one_rename_fixes"]
-        )
+    parts += [f"Wrong: {name}. {result}" for name, result in report["wrong_scans"].items()]
     if report["stress"]:
         columns = {key: _NAMING[key] for key in ("vertebrae", "identified_percent")} | _TRUST
         parts.append(
             "Altered scans, which show robustness and not accuracy:\n"
             + _table(report["stress"], columns)
         )
+    parts.append(
+        "Confidence, over all of the scans above:\n" + _table(report["calibration"], _CALIBRATION)
+    )
     return "\n\n".join(parts)
 
 

@@ -1,9 +1,11 @@
 """Labelling a corpus's held-out scans from their raw files, and scoring the result."""
 
+import itertools
 import math
 import zlib
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ from ..reading import read_scan
 from ..training.corpus import CENTRES_FILE, SCAN_FILE, Case, list_cases
 from ..training.settings import FOLDS
 from ..volume import Centres, Volume
-from .scoring import ScanScore, score_scan, summarise
+from .scoring import ScanScore, calibration, score_scan, summarise
 from .stress import stressed
 
 
@@ -45,23 +47,21 @@ def evaluate_corpus(
         if case.group == "limbs":
             spineless[case.name] = len(labelling.vertebrae)
         else:
-            scan, truth = (
-                scan.without_empty_slices(),
-                read_centres(case.folder(data) / CENTRES_FILE),
-            )
-            scores.append(score_scan(labelling, truth, scan, case.levels_sure))
+            truth = read_centres(case.folder(data) / CENTRES_FILE)
+            scan = scan.without_empty_slices()
+            scores.append(_score(labelling, truth, scan, case.levels_sure))
             if case.levels_sure and not scores[-1].wholly_right:
-                fixable = _one_rename_fixes(labelling, truth, scan)
-                wrong[case.name] = {"result": labelling.summary(), "one_rename_fixes": fixable}
+                wrong[case.name] = labelling.summary()
             if stress and case.levels_sure:
-                for name, score in _stress_scores(labeller, case, scan, truth, threshold):
-                    altered[name].append(score)
+                for name, (copy, centres) in stressed(scan, truth, zlib.crc32(case.name.encode())):
+                    altered[name].append(_score(labeller.label(copy, threshold), centres, copy))
         progress.advance(case.name)
     return {
         "figures": summarise(scores),
         "wrong_scans": wrong,
         "labels_on_scans_without_a_spine": spineless,
         "stress": {name: summarise(group)["all"] for name, group in altered.items()},
+        "calibration": calibration([*scores, *itertools.chain(*altered.values())]),
     }
 
 
@@ -85,18 +85,17 @@ def _held_out(
     return jobs
 
 
-def _stress_scores(
-    labeller: Labeller, case: Case, scan: Volume, truth: Centres, threshold: float
-) -> list[tuple[str, ScanScore]]:
-    return [
-        (name, score_scan(labeller.label(altered, threshold), centres, altered))
-        for name, (altered, centres) in stressed(scan, truth, zlib.crc32(case.name.encode()))
-    ]
+def _score(
+    labelling: Labelling, truth: Centres, scan: Volume, levels_sure: bool = True
+) -> ScanScore:
+    score = score_scan(labelling, truth, scan, levels_sure)
+    fixable = not score.wholly_right and _one_rename_fixes(labelling, truth, scan)
+    return replace(score, one_rename_fixes=fixable)
 
 
 def _one_rename_fixes(labelling: Labelling, truth: Centres, scan: Volume) -> bool:
     """Whether giving some wrongly named point its true name makes the scan wholly right."""
-    if labelling.evidence is None:
+    if labelling.evidence is None or not truth:
         return False
     draft = Draft.start(labelling.evidence)
     for mark in draft.marks:

@@ -1,5 +1,6 @@
 """Identification rate, distances and false points."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from ..volume import Array, Centres, Volume
 IDENTIFIED_MM = 20.0
 FALSE_POINT_MM = 10.0
 SCAN_END_MM = 5.0
+_CONFIDENCE_BANDS = (-1, 60, 79, 90, 99, 100)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class ScanScore:
     truths: list[TrueVertebra]
     points: list[PredictedPoint]  # Without those at the scan's ends.
     levels_sure: bool
+    one_rename_fixes: bool = False
 
     @property
     def wholly_right(self) -> bool:
@@ -86,6 +89,7 @@ def summarise(scores: Sequence[ScanScore]) -> dict[str, Figures]:
         "false_points_percent": _mean([100 * p.is_false for score in scores for p in score.points]),
         "scans": len(named),
         "scans_wholly_right": sum(score.wholly_right for score in named),
+        "scans_fixed_by_one_rename": sum(score.one_rename_fixes for score in named),
         "shown_sure_percent": _mean([100 * point.sure for point in points]),
         "sure_but_wrong_percent": _mean(
             [100 * (not point.is_right) for point in points if point.sure]
@@ -95,6 +99,20 @@ def summarise(scores: Sequence[ScanScore]) -> dict[str, Figures]:
         region: _naming([t for t in truths if region_of(t.level) == region]) for region in REGIONS
     }
     return {"all": overall, **by_region}
+
+
+def calibration(scores: Sequence[ScanScore]) -> dict[str, Figures]:
+    """For each band of confidence, how often a name was right."""
+    points = [point for score in scores if score.levels_sure for point in score.points]
+    bands = {}
+    for low, high in itertools.pairwise(_CONFIDENCE_BANDS):
+        band = [point for point in points if low < 100 * point.confidence <= high]
+        bands[f"{max(low, 0)} to {high}%"] = {
+            "points": len(band),
+            "confidence_percent": _mean([100 * point.confidence for point in band]),
+            "right_percent": _mean([100 * point.is_right for point in band]),
+        }
+    return bands
 
 
 def _naming(truths: Sequence[TrueVertebra]) -> Figures:

@@ -37,17 +37,25 @@ def _inside(scan: Volume, centres: Centres) -> Labelled:
     }
 
 
-def crops(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
-    slices = round(_CROP_MM / scan.spacing[0])
+def _slab(
+    scan: Volume, centres: Centres, point: Array, millimetres: float, random: Generator
+) -> Labelled:
+    slices = round(millimetres / scan.spacing[0])
+    start = round(scan.to_index(point)[0] - slices * random.uniform(0.25, 0.75))
+    start = max(min(start, scan.shape[0] - slices), 0)
+    return _inside(scan.cropped((start, 0, 0), (start + slices, *scan.shape[1:])), centres)
+
+
+def _anchored_crops(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
     for upper, lower in _ANCHOR_PAIRS:
         if upper in centres and lower in centres:
-            anchor = scan.to_index((centres[upper] + centres[lower]) / 2)[0]
-            start = np.clip(
-                round(anchor - slices * random.uniform(0.25, 0.75)),
-                0,
-                max(scan.shape[0] - slices, 0),
-            )
-            yield _inside(scan.cropped((start, 0, 0), (start + slices, *scan.shape[1:])), centres)
+            yield _slab(scan, centres, (centres[upper] + centres[lower]) / 2, _CROP_MM, random)
+
+
+def _short_crops(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    """Often without an anchor, so these are where confidence is tested."""
+    for point in _points(centres)[1::3]:
+        yield _slab(scan, centres, point, random.uniform(60, 140), random)
 
 
 def _thick_slices(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
@@ -153,7 +161,7 @@ def _spliced(level: str, copies: int, needed: tuple[str, str]) -> Callable[..., 
 
 
 _CONDITIONS: dict[str, Callable[[Volume, Centres, Generator], Iterator[Labelled]]] = {
-    "150 mm crop with an anchor": crops,
+    "150 mm crop with an anchor": _anchored_crops,
     "5 mm slices": _thick_slices,
     "noise of 50 HU": _noise,
     "screws and rods": _metal,
@@ -163,6 +171,7 @@ _CONDITIONS: dict[str, Callable[[Volume, Centres, Generator], Iterator[Labelled]
     "20 degree gantry tilt": _gantry_tilt,
     "65% size": _child_size,
     "spine at the field's edge": _field_edge,
+    "60 to 140 mm crop anywhere": _short_crops,
     "spliced L6": _spliced("L3", 2, ("T12", "S1")),
     "spliced T13": _spliced("T7", 2, ("T1", "L1")),
     "spliced eleven thoracic": _spliced("T7", 0, ("T1", "L1")),

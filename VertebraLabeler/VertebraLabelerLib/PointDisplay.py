@@ -1,0 +1,44 @@
+"""How the point list looks in the views."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+
+from vertebra_labeler.levels import BLUE, ORANGE
+
+_SHARED_SETTINGS = (
+    "Visibility Visibility2D Opacity Color SelectedColor GlyphType GlyphScale GlyphSize"
+    " UseGlyphScale TextScale PointLabelsVisibility"
+)
+
+
+def addDisplays(node: Any) -> None:
+    """A spine curves out of any one slice, so a second display projects it into the long views."""
+    node.CreateDefaultDisplayNodes()
+    # A list has two colours: one for its selected points, and one for the rest.
+    node.GetDisplayNode().SetSelectedColor(*np.divide(BLUE, 255))
+    node.GetDisplayNode().SetColor(*np.divide(ORANGE, 255))
+    projection = slicer.mrmlScene.AddNewNodeByClass(node.GetDisplayNode().GetClassName())
+    projection.CopyContent(node.GetDisplayNode())
+    projection.SetSliceProjection(True)
+    projection.SetSliceProjectionUseFiducialColor(False)
+    projection.SetSliceProjectionColor(1, 1, 1)
+    node.AddAndObserveDisplayNodeID(projection.GetID())
+    updateProjection(node)
+
+
+def updateProjection(node: Any) -> None:
+    """Slicer's controls reach only the first display. In an axial view a projection is a heap."""
+    if node.GetNumberOfDisplayNodes() < 2:
+        return
+    main, projection = node.GetNthDisplayNode(0), node.GetNthDisplayNode(1)
+    views = slicer.util.getNodesByClass("vtkMRMLSliceNode")
+    ids = [view.GetID() for view in views if view.GetOrientation() in ("Sagittal", "Coronal")]
+    settings = {name: getattr(main, f"Get{name}")() for name in _SHARED_SETTINGS.split()}
+    settings["Visibility"] = settings["Visibility"] and bool(ids)  # No IDs would mean every view.
+    for name, value in settings.items():
+        if getattr(projection, f"Get{name}")() != value:
+            getattr(projection, f"Set{name}")(value)
+    if list(projection.GetViewNodeIDs()) != ids:
+        projection.SetViewNodeIDs(ids)

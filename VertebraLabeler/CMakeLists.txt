@@ -84,6 +84,7 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/SpineAndBoneChestCT.png
   Resources/Icons/VertebraLabeler.png
+  vertebra_labeler/weights/MODEL_CARD.md
   vertebra_labeler/weights/btrfly.json
   vertebra_labeler/weights/btrfly.safetensors
   vertebra_labeler/weights/localiser.json

@@ -15,9 +15,10 @@ from .resampling import network_scale, resampled
 from .volume import AIR_HU, SUPERIOR, Array, Volume, unit
 
 LINE_MARGIN_MM = 30.0
-_SPINE_HEAT = 0.5  # The paper's threshold.
+_BOX_HEAT = 0.5  # The paper's threshold.
 _RIDGE_HEAT = 0.33  # A ridge gains from cells above this, so it bridges short weak stretches.
-_MIN_SPINE_SLICES = 3
+_CERTAIN_HEAT = 0.74  # Held-out spines peak above 0.8, and other bones below 0.7.
+_CERTAIN_SLICES = 2
 _BOX_PADDING_MM = 20.0
 
 
@@ -29,7 +30,7 @@ class Spine:
 
     def box(self) -> Array:
         """The paper's padded bounding box, as its low and high LPS corners."""
-        hot = self.heat.to_lps(np.argwhere(self.heat.voxels >= _SPINE_HEAT))
+        hot = self.heat.to_lps(np.argwhere(self.heat.voxels >= _BOX_HEAT))
         return np.array([hot.min(0) - _BOX_PADDING_MM, hot.max(0) + _BOX_PADDING_MM])
 
     def line(self) -> CentreLine:
@@ -56,7 +57,7 @@ def localise(network: nn.Module, scan: Volume) -> Spine | None:
 
     cells = _best_ridge(heat.voxels)
     strengths = heat.voxels[tuple(cells.T)]
-    if (strengths >= _SPINE_HEAT).sum() < _MIN_SPINE_SLICES:
+    if (strengths >= _CERTAIN_HEAT).sum() < _CERTAIN_SLICES:
         return None
     x, y = np.average(to_array(output[1:])[:, *cells.T], 1, strengths**2)
     ridge = heat.to_lps([_crest(heat.voxels, cell) for cell in cells[strengths > _RIDGE_HEAT]])

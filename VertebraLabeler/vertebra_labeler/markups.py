@@ -70,7 +70,11 @@ def read_centres(path: Path) -> Centres:
             for p in markup.get("controlPoints", [])
             if p.get("positionStatus", "defined") == "defined"
         ]
-        named = [(point["label"].strip().upper(), _position(point, markup)) for point in points]
+        named = [
+            (point["label"].strip().upper(), _position(path, point, markup)) for point in points
+        ]
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} is not valid JSON: {error}") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is not a markups file with one point list") from error
     levels = [level for level, _ in named]
@@ -82,6 +86,9 @@ def read_centres(path: Path) -> Centres:
     return dict(sorted(named, key=lambda pair: ALL_LEVELS.index(pair[0])))
 
 
-def _position(point: dict[str, Any], markup: dict[str, Any]) -> np.ndarray:
-    position = np.asarray_chkfinite(point["position"], float).reshape(3)
+def _position(path: Path, point: dict[str, Any], markup: dict[str, Any]) -> np.ndarray:
+    try:
+        position = np.asarray_chkfinite(np.array(point["position"], float).reshape(3))
+    except ValueError as error:
+        raise UserError(f"{path}: the position of {point['label']} is not three numbers") from error
     return {"LPS": position, "RAS": swap_lps_ras(position)}[markup.get("coordinateSystem", "LPS")]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_evidence import made_evidence, place, run_of
 
-from vertebra_labeler.corrections import Draft
+from vertebra_labeler.corrections import Draft, Mark
 from vertebra_labeler.errors import ConstraintError
 from vertebra_labeler.levels import ALL_LEVELS, counts_of
 
@@ -130,3 +130,14 @@ def test_any_edits_leave_consecutive_names_and_a_draft_that_can_be_stored(edits)
         assert names == run_of(names[0], names[-1], *counts_of(names))
         assert list(draft.labelling.centres) == names
     assert Draft.from_json(draft.to_json(), draft.evidence) == draft
+
+
+def test_a_draft_stored_in_format_1_opens():
+    stored = """{"format": 1, "deleted": [[0, 0, -62.5]], "nameless": [], "thoracic": null,
+        "lumbar": 6, "reviewed": true, "marks": [
+        {"level": "T12", "position": [0, 0, -12.5], "placed": false, "named": true},
+        {"level": "L1", "position": [1, 0, -37.5], "placed": true, "named": false}]}"""
+    evidence = made_evidence("T12", "L2")
+    marks = Mark("T12", place(0), named=True), Mark("L1", (1, 0, -37.5), placed=True)
+    expected = Draft(evidence, marks, deleted=(place(2),), lumbar=6, reviewed=True)
+    assert Draft.from_json(stored, evidence) == expected

@@ -103,6 +103,7 @@ def test_a_huge_file_is_refused_from_its_header(small, tmp_path):
     ("change", "cause"),
     [
         (lambda hu: hu + 1024, "not in Hounsfield units"),
+        (lambda hu: np.where(hu > -1000, hu + 1024, -2000), "about 1000 too high"),
         (lambda hu: np.abs(hu + 1000) / 4, "MRI"),
         (lambda hu: (hu - hu.mean()) / hu.std(), "not a CT in Hounsfield units"),
         (lambda hu: hu * np.nan, "NaN"),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import ScanError
-from .volume import Volume
+from .volume import AIR_HU, Volume
 
 MAX_VOXELS = 4_500_000_000  # A 2 m body at 0.5 mm on a 1024 matrix has 4.2 thousand million.
 MAX_EXTENT_MM = (3000, 1200, 1200)  # Longest side first.
@@ -35,7 +35,8 @@ def check_hounsfield(scan: Volume) -> None:
     values = values[np.isfinite(values)].astype(np.float32)
     if not values.size:
         raise ScanError("it holds no numbers, only NaN")
-    if (values < -40).mean() < 0.002:
+    values = values[values > AIR_HU + 10]  # Padding can be negative in any image.
+    if (values < -40).sum() < 0.002 * values.size:
         tissue = values[values > 500]
         if tissue.size and (np.abs(tissue - 1020) < 150).mean() > 0.5:
             raise ScanError(

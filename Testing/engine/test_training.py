@@ -12,6 +12,7 @@ import safetensors.numpy
 import torch
 
 from samples import SAMPLE
+from vertebra_labeler import localising
 from vertebra_labeler.cli import main
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.image_files import write_image_file
@@ -78,8 +79,9 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(cache, tmp_path):
         assert (tmp_path / "killed" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
-def test_the_localiser_learns_and_never_from_validation_cases(cache, tmp_path, capfd):
-    train(cache, tmp_path, {"localiser": Settings(steps=400, width=8, batch=6)}, device="cpu")
+def test_the_localiser_learns_and_never_from_validation_cases(cache, tmp_path, capfd, monkeypatch):
+    monkeypatch.setattr(localising, "_CERTAIN_HEAT", 0.4)  # So short a run is never certain.
+    train(cache, tmp_path, {"localiser": Settings(steps=600, width=8, batch=6)}, device="cpu")
     last = capfd.readouterr().err.splitlines()[-1]
     assert float(last.split("within 10 mm % ")[1].split(",")[0]) > 60
     assert json.loads((tmp_path / "localiser.json").read_bytes())["trained_on"] == ["one", "wall"]

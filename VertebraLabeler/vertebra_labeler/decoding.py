@@ -95,8 +95,12 @@ def _best_numbering(evidence: Evidence, candidates: Candidates) -> Numbering:
 def _centre_near(evidence: Evidence, along: float) -> Position:
     """The sub-pixel centre: the centroid of the level-agnostic peak, kept inside the scan."""
     rows = np.arange(len(evidence.points)) * PIXEL_MM
-    window = np.exp(-0.5 * ((rows - along) / (0.2 * evidence.pitch)) ** 2)
-    peak = np.average(rows, weights=window / (1 + np.exp(-evidence.centre)) ** 2)
+    peak = along
+    for _ in range(3):  # Re-centring the window frees the result from the row it started on.
+        window = np.exp(-0.5 * ((rows - peak) / (0.2 * evidence.pitch)) ** 2)
+        peak = np.average(rows, weights=window / (1 + np.exp(-evidence.centre)) ** 2)
+        # A faint vertebra must not slide onto its neighbour's peak.
+        peak = np.clip(peak, along - PIXEL_MM, along + PIXEL_MM)
     inside = rows[evidence.depth > 0]
     if len(inside):
         peak = np.clip(peak, inside[0], inside[-1])

@@ -128,4 +128,5 @@ def _alternative(
         numbering = find_numbering(evidence, replace(constraints, pins=(*kept, pin)))
     except ConstraintError:
         return None
-    return Alternative(float(rivals[index, level]), pin, vertebrae[index].level, numbering)
+    probability = min(float(rivals[index, level]), _UNVERIFIED_CONFIDENCE)
+    return Alternative(probability, pin, vertebrae[index].level, numbering)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.volume import Array, Move, Volume, swap_lps_ras, transform
 
 _SWAP = np.diag([*swap_lps_ras(np.ones(3)), 1])
@@ -13,6 +15,8 @@ _SWAP = np.diag([*swap_lps_ras(np.ones(3)), 1])
 
 def scanOf(volumeNode: Any) -> Volume:
     """The node's voxels, not copied, in its own coordinates: before any parent transform."""
+    if volumeNode.GetImageData() is None:
+        raise UserError(_("This volume is empty."))
     ijkToRas = vtk.vtkMatrix4x4()
     volumeNode.GetIJKToRASMatrix(ijkToRas)
     affine = _SWAP @ slicer.util.arrayFromVTKMatrix(ijkToRas)[:, [2, 1, 0, 3]]

@@ -13,7 +13,7 @@ from vertebra_labeler.errors import UserError
 from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.markups import write_markups
 
-from .Geometry import moveBy, toWorld, worldScanOf
+from .Geometry import moveBy, scanOf, toWorld, worldScanOf
 from .PointList import PointList
 from .Review import Review
 from .WorkerClient import Callbacks, WorkerClient
@@ -70,18 +70,14 @@ class Logic(slicer.util.VTKObservationMixin):
             review.takeNodeEdits()
 
     def label(self, volumeNode: Any, model: str = "", useGpu: bool = True) -> None:
-        worldToVolume = np.linalg.inv(toWorld(volumeNode))
-        voxelsToVolume = worldToVolume @ self._scan(volumeNode).affine
+        worldToVoxels = np.linalg.inv(worldScanOf(volumeNode).affine)
 
         def finish(evidence: str | None) -> str:
             if evidence is None:
                 return _("No spine was found in this volume.")
             # The user may have hardened a transform while the job ran.
-            now = np.linalg.inv(toWorld(volumeNode)) @ self._scan(volumeNode).affine
-            moved = now @ np.linalg.inv(voxelsToVolume) @ worldToVolume
-            return self._showLabels(
-                volumeNode, Evidence.from_json(evidence).transformed(moveBy(moved))
-            )
+            move = moveBy(scanOf(volumeNode).affine @ worldToVoxels)
+            return self._showLabels(volumeNode, Evidence.from_json(evidence).transformed(move))
 
         arguments = {"model": model or None, "device": "auto" if useGpu else "cpu"}
         self._submit("gather_evidence", volumeNode, arguments, finish)
@@ -120,12 +116,6 @@ class Logic(slicer.util.VTKObservationMixin):
             self.worker.stop()
             self._endJob(message or _("Cancelled."))
 
-    @staticmethod
-    def _scan(volumeNode: Any) -> Any:
-        if volumeNode.GetImageData() is None:
-            raise UserError(_("This volume is empty."))
-        return worldScanOf(volumeNode)
-
     def _submit(
         self, job: str, volumeNode: Any, arguments: dict[str, Any], finish: Callable[[Any], str]
     ) -> None:
@@ -140,7 +130,7 @@ class Logic(slicer.util.VTKObservationMixin):
 
         callbacks = Callbacks(self._listener.onProgress, onResult, self._endJob)
         self.worker.submit(
-            f"vertebra_labeler.jobs:{job}", self._scan(volumeNode), arguments, callbacks
+            f"vertebra_labeler.jobs:{job}", worldScanOf(volumeNode), arguments, callbacks
         )
         self._jobVolume = volumeNode
 
@@ -151,9 +141,7 @@ class Logic(slicer.util.VTKObservationMixin):
     def _showLabels(self, volumeNode: Any, evidence: Evidence) -> str:
         message = ""
         if review := self.reviewOf(volumeNode):
-            review.edit(
-                lambda draft: draft.relabelled(evidence) if draft.marks else Draft.start(evidence)
-            )
+            review.edit(lambda draft: draft.relabelled(evidence))
             if review.draft.is_corrected:
                 message = _("Your corrections were kept. To start afresh, delete the point list.")
         else:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import ctk
-import numpy as np
 import qt
 import slicer
 from slicer.i18n import tr as _
@@ -73,7 +72,7 @@ class Panel:
         if review and volumeNode is self._volumes.currentNode():
             slicer.util.setSliceViewerLayers(background=volumeNode)
             if positions := list(review.points.worldPositions().values()):
-                jumpTo(np.array(positions[len(positions) // 2]), centred=True)
+                jumpTo(positions[len(positions) // 2], centred=True)
 
     def onSceneEdited(self) -> None:
         self._editTimer.start()

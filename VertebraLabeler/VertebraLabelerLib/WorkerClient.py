@@ -31,8 +31,8 @@ class Callbacks:
 
 
 class WorkerClient:
-    def __init__(self, python: str | None = None):
-        self._python = python or shutil.which("PythonSlicer") or sys.executable
+    def __init__(self) -> None:
+        self._python = shutil.which("PythonSlicer") or sys.executable
         self._process: subprocess.Popen[bytes] | None = None
         self._job: Callbacks | None = None
         self.pid: int | None = None
@@ -68,9 +68,10 @@ class WorkerClient:
                 self._job = None
                 with contextlib.suppress(OSError):
                     self._scanFile.unlink()
-                job.result(message["result"]) if "result" in message else job.error(
-                    message["error"]
-                )
+                if "result" in message:
+                    job.result(message["result"])
+                else:
+                    job.error(message["error"])
         if exitCode is not None and (job := self._job):
             logging.error((self._folder / "log").read_text(errors="replace"))
             self.stop()

@@ -50,7 +50,7 @@ class Draft:
 
     @classmethod
     def start(cls, evidence: Evidence) -> Draft:
-        return cls(evidence).relabelled(evidence)
+        return cls(evidence)._with(find_numbering(evidence))
 
     @functools.cached_property
     def labelling(self) -> Labelling:
@@ -62,8 +62,8 @@ class Draft:
 
     def relabelled(self, evidence: Evidence) -> Draft:
         """Takes new evidence. A correction vouches for the other points too, so they all stay."""
-        if not self.is_corrected:
-            return Draft(evidence)._with(find_numbering(evidence))
+        if not self.marks or not self.is_corrected:
+            return Draft.start(evidence)
         draft = replace(self, evidence=evidence)
         pairs = zip(self.labelling.vertebrae, draft.labelling.vertebrae, strict=True)
         new_doubt = any(before.sure and not now.sure for before, now in pairs)

@@ -15,6 +15,7 @@ from ..files import replacing
 from ..labeller import Labeller
 from ..labelling import Labelling
 from ..markups import read_centres
+from ..observing import DEFAULT_THRESHOLD
 from ..preview import draw_preview
 from ..progress import ProgressBar
 from ..reading import read_scan
@@ -31,7 +32,7 @@ def evaluate_corpus(
     cross_validation: bool = False,
     stress: bool = False,
     previews: Path | None = None,
-    threshold: float = 0.0,
+    threshold: float = DEFAULT_THRESHOLD,
     device: str = "auto",
 ) -> dict[str, Any]:
     """The figures that `report.format_report` prints."""

@@ -12,8 +12,8 @@ from ..evidence import LEVEL_GAIN
 from ..levels import MAP_LEVELS
 from ..networks.btrfly import OUTPUT_COLUMNS, TYPICAL_PITCH_MM, BtrflyOutput
 from ..projections import column_offsets
-from .btrfly_samples import Sample
 from .cache import Example
+from .loop import Sample
 
 _MAP_SIGMA_MM = 6.0
 _ACROSS_SIGMA_MM = 2.0

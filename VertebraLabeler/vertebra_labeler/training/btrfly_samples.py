@@ -12,18 +12,17 @@ from ..centre_line import PIXEL_MM, CentreLine, interpolated
 from ..devices import to_tensor
 from ..levels import Role, appearance_of, counts_of
 from ..networks.btrfly import TYPICAL_PITCH_MM
+from ..path_scores import EDGE_MM
 from ..projections import mirrored, project, straighten
 from ..volume import LEFT, SUPERIOR, Array, Volume, unit
 from .augmentation import shorten_last_ribs, varied, wave, with_narrow_field, with_round_field
 from .cache import Example, decoded
 from .deformation import rotation
-
-Sample = dict[str, torch.Tensor]
+from .loop import Sample
 
 ROWS = 128
 _DRAWN_ROWS = ROWS + 16
 _SPLICEABLE = {*(f"T{n}" for n in range(3, 11)), "L2", "L3", "L4"}
-_EDGE_MM = 3.0  # A centre this little outside the scan is still marked.
 
 
 def weights(examples: Sequence[Example]) -> list[float]:
@@ -156,8 +155,8 @@ def _targets(
     marked = ~above & ~below
 
     depth = scan.depth_of(shown.points)[:, 0]
-    has_centre = marked & (scan.depth_of(example.points)[vertebra, 0] > -_EDGE_MM)
-    on_spine = marked & (depth > -_EDGE_MM)
+    has_centre = marked & (scan.depth_of(example.points)[vertebra, 0] > -EDGE_MM)
+    on_spine = marked & (depth > -EDGE_MM)
     # Past the last mark there may be an unmarked vertebra, unless the spine or the scan has ended.
     known = marked | (above & ("C1" in levels)) | (below & ("S2" in levels)) | (depth < -8)
     midway = (layout.centres[1:] + layout.centres[:-1]) / 2

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from ..volume import Array, Volume
+from ..volume import LEFT, Array, Volume, unit
 
 
 def draw_tube(volume: Volume, path: Array, radius: float, value: float) -> None:
@@ -22,9 +22,8 @@ def draw_tube(volume: Volume, path: Array, radius: float, value: float) -> None:
 def vertebra_frames(points: Array) -> Array:
     """The (left, posterior, superior) axes of each vertebra of a supine spine."""
     up = -np.gradient(points, axis=0) if len(points) > 1 else np.array([[0.0, 0, 1]])
-    up /= np.linalg.norm(up, axis=1, keepdims=True)
-    posterior = np.cross(up, [1.0, 0, 0])
-    posterior /= np.linalg.norm(posterior, axis=1, keepdims=True)
+    up = unit(up)
+    posterior = unit(np.cross(up, LEFT))
     return np.stack([np.cross(posterior, up), posterior, up], 1)
 
 

@@ -17,8 +17,7 @@ from ..volume import Volume
 from .augmentation import varied, with_narrow_field, with_round_field
 from .cache import Example, decoded
 from .deformation import rotation, unbent
-
-Sample = dict[str, torch.Tensor]
+from .loop import Sample
 
 _PATCH = (32, 40, 40)
 _SIGMA_MM = 11.0

@@ -5,8 +5,11 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraLabelerLib/CorrectionTools.py
   VertebraLabelerLib/Dependencies.py
   VertebraLabelerLib/Geometry.py
+  VertebraLabelerLib/JobBar.py
+  VertebraLabelerLib/JobLogic.py
   VertebraLabelerLib/LevelsView.py
   VertebraLabelerLib/Logic.py
+  VertebraLabelerLib/ModelSettings.py
   VertebraLabelerLib/Panel.py
   VertebraLabelerLib/PointDisplay.py
   VertebraLabelerLib/PointList.py
@@ -20,8 +23,10 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/__init__.py
   vertebra_labeler/__main__.py
   vertebra_labeler/anchors.py
+  vertebra_labeler/archives.py
   vertebra_labeler/centre_line.py
   vertebra_labeler/cli.py
+  vertebra_labeler/command_line.py
   vertebra_labeler/commands.py
   vertebra_labeler/constraints.py
   vertebra_labeler/corrections.py
@@ -34,6 +39,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/evaluation/run.py
   vertebra_labeler/evaluation/scoring.py
   vertebra_labeler/evaluation/stress.py
+  vertebra_labeler/evaluation/tables.py
   vertebra_labeler/evidence.py
   vertebra_labeler/files.py
   vertebra_labeler/image_files.py
@@ -43,13 +49,16 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/labelling.py
   vertebra_labeler/lattice.py
   vertebra_labeler/levels.py
+  vertebra_labeler/loaded_networks.py
   vertebra_labeler/localising.py
   vertebra_labeler/markups.py
   vertebra_labeler/model.py
+  vertebra_labeler/model_files.py
   vertebra_labeler/networks/__init__.py
   vertebra_labeler/networks/btrfly.py
   vertebra_labeler/networks/layers.py
   vertebra_labeler/networks/localiser.py
+  vertebra_labeler/networks/unet.py
   vertebra_labeler/observing.py
   vertebra_labeler/path_scores.py
   vertebra_labeler/preview.py

@@ -6,8 +6,7 @@ import SimpleITK as sitk
 import torch
 
 from samples import SAMPLE_LEVELS
-from vertebra_labeler import label_vertebrae
-from vertebra_labeler import labeller as labeller_module
+from vertebra_labeler import label_vertebrae, loaded_networks
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evaluation.run import evaluate_corpus
 from vertebra_labeler.evaluation.scoring import score_scan
@@ -86,14 +85,14 @@ def test_altered_copies_of_the_sample_keep_their_names(labeller, sample, sample_
 
 
 def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(sample, sample_labelling, monkeypatch):
-    prepare = labeller_module.for_inference
+    prepare = loaded_networks.for_inference
 
     def full_gpu(network, device, dtype):
         if device.type == "cuda":
             raise torch.cuda.OutOfMemoryError("CUDA out of memory")
         return prepare(network, device, dtype)
 
-    monkeypatch.setattr(labeller_module, "for_inference", full_gpu)
+    monkeypatch.setattr(loaded_networks, "for_inference", full_gpu)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _device: (8, 0))
     assert Labeller().label(sample) == sample_labelling

@@ -53,4 +53,4 @@ def ensureTorch() -> None:
             )
         ) from error
     if installed is None:
-        raise UserError(_("Labelling needs PyTorch. Click again when you are ready to install it."))
+        raise UserError(_("This needs PyTorch. Click again when you are ready to install it."))

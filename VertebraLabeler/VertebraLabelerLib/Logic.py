@@ -1,6 +1,5 @@
 """The module's scene logic: labelling jobs, the reviews they start, and saving. No widgets."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,41 +13,25 @@ from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.markups import write_markups
 
 from .Geometry import moveBy, scanOf, toWorld, worldScanOf
+from .JobLogic import JobListener, JobLogic
 from .PointList import PointList
 from .Review import Review
-from .WorkerClient import Callbacks, WorkerClient
+from .WorkerClient import WorkerClient
 
 
-class Listener(Protocol):
-    def onProgress(self, fraction: float) -> None: ...
-
-    def onJobEnded(self, message: str) -> None: ...
-
+class Listener(JobListener, Protocol):
     def onLabelled(self, volumeNode: Any) -> None: ...
 
     def onSceneEdited(self) -> None:
         """Call `takeNodeEdits` once Slicer has finished its change."""
 
 
-class Logic(slicer.util.VTKObservationMixin):
+class Logic(JobLogic):
     def __init__(self, worker: WorkerClient, listener: Listener):
-        super().__init__()
-        self.worker, self._listener = worker, listener
+        super().__init__(worker, listener)
+        self._listener = listener
         self.openReviews: dict[Any, Review] = {}  # By volume node.
-        self._jobVolume: Any = None
-        scene = slicer.mrmlScene
-        self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
-        self.addObserver(scene, scene.EndImportEvent, self._onSceneChanged)
-        self.addObserver(scene, scene.NodeRemovedEvent, self._onSceneChanged)
-
-    @property
-    def busy(self) -> bool:
-        return self._jobVolume is not None
-
-    def cleanup(self) -> None:
-        self._onSceneClosing()
-        self.removeObservers()
-        self.worker.stop()
+        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.EndImportEvent, self._onSceneChanged)
 
     def reviewOf(self, volumeNode: Any) -> Review | None:
         self._closeOrphans()
@@ -69,7 +52,8 @@ class Logic(slicer.util.VTKObservationMixin):
         for review in self.openReviews.values():
             review.takeNodeEdits()
 
-    def label(self, volumeNode: Any, model: str = "", useGpu: bool = True) -> None:
+    def label(self, volumeNode: Any, settings: dict[str, Any]) -> None:
+        """`settings` has the job's `model` and `device`."""
         worldToVoxels = np.linalg.inv(worldScanOf(volumeNode).affine)
 
         def finish(evidence: str | None) -> str:
@@ -79,8 +63,7 @@ class Logic(slicer.util.VTKObservationMixin):
             move = moveBy(scanOf(volumeNode).affine @ worldToVoxels)
             return self._showLabels(volumeNode, Evidence.from_json(evidence).transformed(move))
 
-        arguments = {"model": model or None, "device": "auto" if useGpu else "cpu"}
-        self._submit("gather_evidence", volumeNode, arguments, finish)
+        self._submit("vertebra_labeler.jobs:gather_evidence", volumeNode, settings, finish)
 
     def saveTrainingCase(self, review: Review, corpus: str) -> None:
         if fault := review.draft.evidence.header_fault:
@@ -100,7 +83,7 @@ class Logic(slicer.util.VTKObservationMixin):
         }
         arguments = {"centres": centres, "corpus": corpus}
         self._submit(
-            "save_training_case",
+            "vertebra_labeler.jobs:save_training_case",
             volumeNode,
             arguments,
             lambda folder: _("Saved {path}.").format(path=folder),
@@ -110,33 +93,6 @@ class Logic(slicer.util.VTKObservationMixin):
     def export(review: Review, path: Path) -> None:
         """In the volume's own coordinates, so that the points fit the volume's file."""
         write_markups(path, review.draft.labelling, review.draft.reviewed)
-
-    def cancel(self, message: str = "") -> None:
-        if self.busy:
-            self.worker.stop()
-            self._endJob(message or _("Cancelled."))
-
-    def _submit(
-        self, job: str, volumeNode: Any, arguments: dict[str, Any], finish: Callable[[Any], str]
-    ) -> None:
-        def onResult(result: Any) -> None:
-            message = _("Something went wrong. The application log has the details.")
-            try:
-                message = finish(result)
-            except UserError as error:
-                message = str(error)
-            finally:
-                self._endJob(message)
-
-        callbacks = Callbacks(self._listener.onProgress, onResult, self._endJob)
-        self.worker.submit(
-            f"vertebra_labeler.jobs:{job}", worldScanOf(volumeNode), arguments, callbacks
-        )
-        self._jobVolume = volumeNode
-
-    def _endJob(self, message: str) -> None:
-        self._jobVolume = None
-        self._listener.onJobEnded(message)
 
     def _showLabels(self, volumeNode: Any, evidence: Evidence) -> str:
         message = ""
@@ -154,13 +110,12 @@ class Logic(slicer.util.VTKObservationMixin):
         return message
 
     def _onSceneClosing(self, *_event: object) -> None:
-        self.cancel(_("The scene was closed, so the job was stopped."))
+        super()._onSceneClosing()
         while self.openReviews:
             self.openReviews.popitem()[1].removeObservers()
 
     def _onSceneChanged(self, *_event: object) -> None:
-        if self.busy and not slicer.mrmlScene.IsNodePresent(self._jobVolume):
-            self.cancel(_("The volume was deleted, so the job was stopped."))
+        super()._onSceneChanged()
         self._closeOrphans()
         self._listener.onSceneEdited()
 

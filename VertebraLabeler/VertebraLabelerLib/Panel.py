@@ -1,11 +1,8 @@
 """The module's panel: starts jobs, and keeps its parts in step with the scene."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
-import ctk
 import qt
 import slicer
 from slicer.i18n import tr as _
@@ -16,15 +13,16 @@ from vertebra_labeler.volume import Array
 
 from .CorrectionTools import CorrectionTools
 from .Dependencies import ensureTorch
+from .JobBar import JobBar
 from .LevelsView import LevelsView
 from .Logic import Logic
+from .ModelSettings import jobSettings, settingsSection
 from .Review import Review
 from .SliceViews import LevelCaptions, jumpTo
-from .Widgets import button, row, textLabel
+from .Widgets import askWhereToSave, button, row, timer, volumeSelector
 from .WorkerClient import sharedWorker
 
-_POLL_MS = 20
-_MODEL_SETTING, _GPU_SETTING = "VertebraLabeler/Model", "VertebraLabeler/UseGpu"
+_MODULE = "VertebraLabeler"
 
 
 class Panel:
@@ -32,9 +30,13 @@ class Panel:
         self.logic = Logic(sharedWorker(), self)
         self._shown: object = None  # The draft that the widgets show.
         self._captions = LevelCaptions(self._captionLevels)
-        self._pollTimer = _timer(_POLL_MS, self.logic.worker.poll)
-        self._editTimer = _timer(0, self._takeNodeEdits)
-        for part in (self._buildInputs(), self._buildResults(), self._buildSettings()):
+        self._bar = JobBar(self.logic, self._refresh)
+        self._editTimer = timer(0, self._takeNodeEdits)
+        for part in (
+            self._buildInputs(),
+            self._buildResults(),
+            settingsSection(_MODULE, "vertebra-labeler"),
+        ):
             layout.addWidget(part)
         layout.addStretch(1)
         self._shortcuts = [
@@ -58,13 +60,13 @@ class Panel:
         self._captions.cleanup()
         self._volumes.setMRMLScene(None)
         self._editTimer.stop()
+        self._bar.update()
 
     def onProgress(self, fraction: float) -> None:
-        self._progress.value = round(100 * fraction)
+        self._bar.showProgress(fraction)
 
     def onJobEnded(self, message: str) -> None:
-        self._pollTimer.stop()
-        self._say(message)
+        self._bar.say(message)
         self.onSceneEdited()
 
     def onLabelled(self, volumeNode: Any) -> None:
@@ -78,20 +80,15 @@ class Panel:
         self._editTimer.start()
 
     def _buildInputs(self) -> Any:
-        volumes = self._volumes = slicer.qMRMLNodeComboBox()
-        volumes.objectName, volumes.nodeTypes = "volume", ["vtkMRMLScalarVolumeNode"]
-        volumes.showChildNodeTypes = volumes.addEnabled = volumes.removeEnabled = False
+        volumes = self._volumes = volumeSelector()
         self._label = button(
             "label", _("Label vertebrae"), _("Find and name the vertebrae."), self._onLabel
         )
-        self._cancel = button("cancel", _("Cancel"), _("Stop the job."), self.logic.cancel)
-        self._progress, self._message = qt.QProgressBar(), textLabel("message")
-        self._progress.objectName, self._message.visible = "progress", False
         widget = qt.QWidget()
         form = qt.QFormLayout(widget)
         form.addRow(_("CT volume:"), volumes)
-        form.addRow(row(self._label, self._progress, self._cancel))
-        form.addRow(self._message)
+        form.addRow(row(self._label, self._bar.progress, self._bar.cancel))
+        form.addRow(self._bar.message)
         return widget
 
     def _buildResults(self) -> Any:
@@ -116,57 +113,19 @@ class Panel:
             layout.addLayout(part)
         return self._results
 
-    def _buildSettings(self) -> Any:
-        self._useGpu = qt.QCheckBox(_("Use the GPU if there is one"))
-        self._useGpu.objectName = "useGpu"
-        self._useGpu.checked = slicer.util.settingsValue(
-            _GPU_SETTING, True, converter=slicer.util.toBool
-        )
-        self._useGpu.connect(
-            "toggled(bool)", lambda checked: qt.QSettings().setValue(_GPU_SETTING, checked)
-        )
-        self._model = ctk.ctkPathLineEdit()
-        self._model.objectName, self._model.filters = "model", ctk.ctkPathLineEdit.Dirs
-        self._model.toolTip = _(
-            "A folder that vertebra-labeler train wrote. Leave it empty for the shipped model."
-        )
-        self._model.currentPath = slicer.util.settingsValue(_MODEL_SETTING, "")
-        self._model.connect(
-            "currentPathChanged(QString)",
-            lambda path: qt.QSettings().setValue(_MODEL_SETTING, path),
-        )
-        section = ctk.ctkCollapsibleButton()
-        section.objectName, section.text = "settings", _("Settings")
-        form = qt.QFormLayout(section)
-        form.addRow(self._useGpu)
-        form.addRow(_("Own model:"), self._model)
-        section.collapsed = not self._model.currentPath
-        return section
-
     def _review(self) -> Review | None:
         return self.logic.reviewOf(self._volumes.currentNode())
 
-    def _say(self, message: str) -> None:
-        self._message.text, self._message.visible = message[:1].upper() + message[1:], bool(message)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except (UserError, OSError) as error:
-            self._say(str(error))
-        self._refresh()
-
     def _act(self, action: Callable[[Review], None]) -> None:
-        self._say("")
-        with self._reporting():
+        self._bar.say("")
+        with self._bar.reporting():
             if review := self._review():
                 review.takeNodeEdits()
                 action(review)
 
     def _takeNodeEdits(self) -> None:
         self._editTimer.stop()
-        with self._reporting():
+        with self._bar.reporting():
             self.logic.takeNodeEdits()
 
     def _refresh(self) -> None:
@@ -174,12 +133,10 @@ class Panel:
         try:
             review = self._review()
         except UserError as error:
-            self._say(str(error))
-        if busy and not self._pollTimer.active:
-            self._progress.value = 0
-            self._pollTimer.start()
+            self._bar.say(str(error))
+        self._bar.update()
         self._label.enabled = self._volumes.currentNode() is not None
-        self._label.visible, self._progress.visible, self._cancel.visible = not busy, busy, busy
+        self._label.visible = not busy
         self._results.visible = review is not None
         if review:
             if review.draft is not self._shown:
@@ -190,12 +147,10 @@ class Panel:
         self._captions.update()
 
     def _onLabel(self) -> None:
-        self._say("")
-        with self._reporting():
+        self._bar.say("")
+        with self._bar.reporting():
             ensureTorch()
-            self.logic.label(
-                self._volumes.currentNode(), self._model.currentPath, self._useGpu.checked
-            )
+            self.logic.label(self._volumes.currentNode(), jobSettings(_MODULE))
 
     def _onLevelChosen(self, level: str) -> None:
         if (review := self._review()) and level in (positions := review.points.worldPositions()):
@@ -213,35 +168,16 @@ class Panel:
         return {v.level + "?" * (not v.sure): positions[v.level] for v in vertebrae}
 
     def _export(self, review: Review) -> None:
-        name = qt.QFileDialog.getSaveFileName(
-            slicer.util.mainWindow(),
-            _("Export points"),
-            "vertebrae" + ENDING,
-            _("Markups") + f" (*{ENDING})",
-        )
-        if not name:
-            return
-        path = Path(name if name.lower().endswith(ENDING) else name.removesuffix(".json") + ENDING)
-        # The dialog asked about replacing only the name as typed.
-        if path != Path(name) and path.exists():
-            raise UserError(
-                _("{path} exists. Choose it by its full name to replace it.").format(path=path)
-            )
-        self.logic.export(review, path)
-        self._say(_("Saved {path}.").format(path=path))
+        kinds = _("Markups") + f" (*{ENDING})"
+        if path := askWhereToSave(_("Export points"), "vertebrae" + ENDING, kinds, (ENDING,)):
+            self.logic.export(review, path)
+            self._bar.say(_("Saved {path}.").format(path=path))
 
     def _saveTrainingCase(self, review: Review) -> None:
         if corpus := qt.QFileDialog.getExistingDirectory(
             slicer.util.mainWindow(), _("Training folder")
         ):
             self.logic.saveTrainingCase(review, corpus)
-
-
-def _timer(milliseconds: int, action: Callable[[], None]) -> Any:
-    timer = qt.QTimer()
-    timer.interval = milliseconds
-    timer.connect("timeout()", action)
-    return timer
 
 
 def _shortcut(keys: str, action: Callable[[], None]) -> Any:

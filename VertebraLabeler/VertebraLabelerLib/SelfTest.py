@@ -7,14 +7,16 @@ from typing import Any
 import slicer
 
 from .Dependencies import ensureTorch
+from .JobLogic import JobLogic
 from .Logic import Logic
 from .Sample import samplePath
 from .WorkerClient import WorkerClient
 
 _TIME_LIMIT_SECONDS = 180
+DEFAULT_SETTINGS = {"model": None, "device": "auto"}
 
 
-class _Listener:
+class QuietListener:
     message = ""
 
     def onProgress(self, fraction: float) -> None:
@@ -30,18 +32,22 @@ class _Listener:
         pass
 
 
+def waitFor(logic: JobLogic) -> None:
+    deadline = time.monotonic() + _TIME_LIMIT_SECONDS
+    while logic.busy and time.monotonic() < deadline:
+        time.sleep(0.05)
+        logic.worker.poll()
+        slicer.app.processEvents()
+
+
 def labelAndCorrectSample(test: unittest.TestCase) -> None:
     ensureTorch()
     volumeNode = slicer.modules.volumes.logic().AddArchetypeVolume(str(samplePath()), "Sample")
-    listener = _Listener()
+    listener = QuietListener()
     logic = Logic(WorkerClient(), listener)
     try:
-        logic.label(volumeNode)
-        deadline = time.monotonic() + _TIME_LIMIT_SECONDS
-        while logic.busy and time.monotonic() < deadline:
-            time.sleep(0.05)
-            logic.worker.poll()
-            slicer.app.processEvents()
+        logic.label(volumeNode, DEFAULT_SETTINGS)
+        waitFor(logic)
         review = logic.reviewOf(volumeNode)
         assert review is not None, listener.message or "Labelling did not finish"
         before = review.points.worldPositions()

@@ -1,9 +1,14 @@
-"""Small builders that the panel's parts share."""
+"""Small builders that the panels share."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import qt
+import slicer
+from slicer.i18n import tr as _
+
+from vertebra_labeler.errors import UserError
 
 
 def button(name: str, text: str, toolTip: str, action: Callable[[], object]) -> Any:
@@ -42,3 +47,31 @@ def menuButton(
 
 def _withArgument(action: Callable[[Any], None], value: Any) -> Callable[[], None]:
     return lambda: action(value)
+
+
+def timer(milliseconds: int, action: Callable[[], None]) -> Any:
+    ticker = qt.QTimer()
+    ticker.interval = milliseconds
+    ticker.connect("timeout()", action)
+    return ticker
+
+
+def volumeSelector() -> Any:
+    volumes = slicer.qMRMLNodeComboBox()
+    volumes.objectName, volumes.nodeTypes = "volume", ["vtkMRMLScalarVolumeNode"]
+    volumes.showChildNodeTypes = volumes.addEnabled = volumes.removeEnabled = False
+    return volumes
+
+
+def askWhereToSave(title: str, name: str, kinds: str, endings: tuple[str, ...]) -> Path | None:
+    """A name that lacks one of the endings gets the first."""
+    typed = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, name, kinds)
+    if not typed or typed.lower().endswith(endings):
+        return Path(typed) if typed else None
+    path = Path(typed.removesuffix("." + endings[0].rpartition(".")[2]) + endings[0])
+    # The dialog asked about replacing only the name as typed.
+    if path.exists():
+        raise UserError(
+            _("{path} exists. Choose it by its full name to replace it.").format(path=path)
+        )
+    return path

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import json
 import logging
 import os
@@ -44,18 +45,23 @@ class WorkerClient:
     def submit(
         self, function: str, scan: Volume, arguments: dict[str, Any], callbacks: Callbacks
     ) -> None:
+        """Arrays travel as files. The job's files last until its callback returns."""
         if self.busy:
             raise UserError(_("Another job is running. Wait for it, or cancel it."))
         if self._process is None or self._process.poll() is not None:
             self._start()
         assert self._process is not None and self._process.stdin is not None
-        np.save(self._scanFile, scan.voxels)
-        arguments = {"voxels": str(self._scanFile), "affine": scan.affine.tolist(), **arguments}
+        self._jobFolder = Path(tempfile.mkdtemp(dir=self._folder))
+        arguments = {"voxels": scan.voxels, "affine": scan.affine.tolist(), **arguments}
+        for name, value in arguments.items():
+            if isinstance(value, np.ndarray):
+                arguments[name] = str(self._jobFolder / f"{name}.npy")
+                np.save(arguments[name], value)
+        package = importlib.import_module(function.partition(".")[0])
+        job = {"function": function, "arguments": arguments, "path": _folderOf(package)}
         self._job = callbacks
         with contextlib.suppress(OSError):  # `poll` reports a worker that has just died.
-            self._process.stdin.write(
-                json.dumps({"function": function, "arguments": arguments}).encode() + b"\n"
-            )
+            self._process.stdin.write(json.dumps(job).encode() + b"\n")
 
     def poll(self) -> None:
         if self._process is None:
@@ -65,13 +71,14 @@ class WorkerClient:
             if self._job and "progress" in message:
                 self._job.progress(message["progress"])
             elif job := self._job:
-                self._job = None
-                with contextlib.suppress(OSError):
-                    self._scanFile.unlink()
-                if "result" in message:
-                    job.result(message["result"])
-                else:
-                    job.error(message["error"])
+                self._job, files = None, self._jobFolder
+                try:
+                    if "result" in message:
+                        job.result(message["result"])
+                    else:
+                        job.error(message["error"])
+                finally:
+                    shutil.rmtree(files, ignore_errors=True)
         if exitCode is not None and (job := self._job):
             logging.error((self._folder / "log").read_text(errors="replace"))
             self.stop()
@@ -104,8 +111,7 @@ class WorkerClient:
             prefix="SpineAndBone-", ignore_cleanup_errors=True
         )
         self._folder = Path(self._directory.name)
-        self._scanFile = self._folder / "scan.npy"
-        paths = [str(Path(vertebra_labeler.__file__).parents[1]), os.environ.get("PYTHONPATH")]
+        paths = [_folderOf(vertebra_labeler), os.environ.get("PYTHONPATH")]
         # Replies go through a file, which can be read without blocking on every platform.
         with (
             (self._folder / "replies").open("wb") as replies,
@@ -128,6 +134,10 @@ class WorkerClient:
         messages = [json.loads(line) for line in lines if line.startswith(b"{")]
         self.pid = next((message["pid"] for message in messages if "pid" in message), self.pid)
         return [message for message in messages if "pid" not in message]
+
+
+def _folderOf(package: Any) -> str:
+    return str(Path(package.__file__).parents[1])
 
 
 @functools.cache

@@ -1,31 +1,16 @@
 """The `vertebra-labeler` command's arguments. Nothing heavy is imported until they are good."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from . import __version__, commands
-from .errors import UserError
+from .command_line import DEVICES, SCAN_HELP, add_output_options, positive, run_command
 from .training.settings import DEFAULT_SETTINGS, FOLDS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_args(arguments))
-    try:
-        options.pop("command")(**options)
-    except (UserError, OSError) as error:
-        print(f"vertebra-labeler: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
+    return run_command(_parser(), arguments)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,17 +23,9 @@ def _parser() -> argparse.ArgumentParser:
 
     label = add_command("label", help="find and name the vertebrae of one scan")
     label.set_defaults(command=commands.label)
-    label.add_argument("scan", type=Path, help="a NIfTI, NRRD or MetaImage file, or a DICOM folder")
+    label.add_argument("scan", type=Path, help=SCAN_HELP)
     label.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.mrk.json")
-    label.add_argument(
-        "--preview",
-        type=Path,
-        nargs="?",
-        const=True,
-        metavar="OUT.png",
-        help="also draw the labels (default: beside the output)",
-    )
-    label.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+    add_output_options(label)
 
     evaluate = add_command("evaluate", help="score a model on the held-out cases of a corpus")
     evaluate.set_defaults(command=commands.evaluate)
@@ -78,9 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("data", type=Path, help="a corpus folder, or its cache")
     train.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
     train.add_argument("--network", choices=list(DEFAULT_SETTINGS), help="train only this one")
-    train.add_argument("--steps", type=_positive, help="batches to learn from, for each network")
-    train.add_argument("--width", type=_positive, help="the networks' base number of channels")
-    train.add_argument("--seed", type=_positive)
+    train.add_argument("--steps", type=positive, help="batches to learn from, for each network")
+    train.add_argument("--width", type=positive, help="the networks' base number of channels")
+    train.add_argument("--seed", type=positive)
     train.add_argument(
         "--fold",
         type=int,
@@ -100,5 +77,5 @@ def _parser() -> argparse.ArgumentParser:
             help="level maps count as zero below this (default: 0)",
         )
     for command in (label, evaluate, train):
-        command.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"], default="auto")
+        command.add_argument("--device", choices=DEVICES, default="auto")
     return parser

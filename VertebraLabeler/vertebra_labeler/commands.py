@@ -1,15 +1,13 @@
 """What each command does. Each imports only what it needs, as start-up is most of a run's time."""
 
 import json
-import os
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from .errors import UserError
+from .command_line import PICTURE_ENDINGS, check_output, native_messages_hidden
 from .files import replacing
 from .training.settings import DEFAULT_SETTINGS
 
@@ -28,11 +26,11 @@ def label(
 
     if preview is True:
         preview = output.with_name(output.name[: -len(ENDING)] + ".png")
-    _check_output(output, (ENDING,), overwrite)
+    check_output(output, (ENDING,), overwrite)
     if preview:
-        _check_output(preview, (".png", ".jpg", ".jpeg"), overwrite)
+        check_output(preview, PICTURE_ENDINGS, overwrite)
 
-    with _native_messages_hidden(), ThreadPoolExecutor(1) as pool:
+    with native_messages_hidden(), ThreadPoolExecutor(1) as pool:
         reading = pool.submit(read_scan, scan)  # Reads while torch loads.
         from .labeller import Labeller
 
@@ -72,7 +70,7 @@ def cache(data: Path, output: Path) -> None:
     from .training.cache import write_cache
     from .training.tasks import load_examples
 
-    _check_output(output, (".npz",), overwrite=True)
+    check_output(output, (".npz",), overwrite=True)
     write_cache(output, load_examples(data))
     print(f"Wrote {output}, {output.stat().st_size / 1e6:.1f} MB.")
 
@@ -95,27 +93,3 @@ def train(
     }
     tasks.train(data, output, settings, fold, device)
     print(f"Wrote {output}.")
-
-
-def _check_output(path: Path, endings: tuple[str, ...], overwrite: bool) -> None:
-    if not path.name.lower().endswith(endings):
-        raise UserError(f"cannot write {path}: its name must end in {' or '.join(endings)}")
-    if path.is_dir():
-        raise UserError(f"cannot write {path}: it is a folder")
-    if path.exists() and not overwrite:
-        raise UserError(
-            f"{path} exists and may hold corrections: choose another name, or pass --overwrite"
-        )
-
-
-@contextmanager
-def _native_messages_hidden() -> Iterator[None]:
-    """ITK's readers print to the terminal, which would bury the one line that matters."""
-    terminal = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)

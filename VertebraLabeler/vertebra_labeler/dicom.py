@@ -47,7 +47,7 @@ def _read_header(path: Path) -> _Header | None:
     try:
         reader.ReadImageInformation()
     except RuntimeError:
-        if _is_ct_image(path):
+        if is_ct_image(path):
             raise ScanError(f"{path.name} is truncated or damaged") from None
         return None
 
@@ -69,7 +69,7 @@ def _read_header(path: Path) -> _Header | None:
     )
 
 
-def _is_ct_image(path: Path) -> bool:
+def is_ct_image(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(400)
     return start[128:132] == b"DICM" and b"1.2.840.10008.5.1.4.1.1.2\0" in start

@@ -44,7 +44,7 @@ def read_image_file(path: Path) -> Volume:
 def write_image_file(path: Path, volume: Volume) -> None:
     """ITK would square up skewed axes and leave the voxels, so a skewed volume is resampled."""
     image = to_image(volume)
-    if _is_skewed(volume.affine):
+    if is_skewed(volume.affine):
         corners, spacing = volume.corners(), volume.reoriented().spacing[::-1]
         size = np.ceil(np.ptp(corners, axis=0) / spacing).astype(int).tolist()
         grid = corners.min(0).tolist(), spacing.tolist(), np.eye(3).ravel().tolist()
@@ -86,7 +86,7 @@ def _read_nifti(path: Path) -> Volume:
     stored = np.r_[swap_lps_ras(rows.T).T[:, [2, 1, 0, 3]], [[0, 0, 0, 1]]]
     # ITK squares up skewed axes, which would move the voxels of a tilted scan.
     usable = reader.GetMetaData("sform_code") != "0" and abs(np.linalg.det(stored)) > 1e-6
-    return Volume(volume.voxels, stored) if usable and _is_skewed(stored) else volume
+    return Volume(volume.voxels, stored) if usable and is_skewed(stored) else volume
 
 
 def _nifti_length(reader: sitk.ImageFileReader) -> int:
@@ -94,6 +94,6 @@ def _nifti_length(reader: sitk.ImageFileReader) -> int:
     return int(float(reader.GetMetaData("vox_offset"))) + voxel_bytes
 
 
-def _is_skewed(affine: Array) -> bool:
+def is_skewed(affine: Array) -> bool:
     axes = unit(affine[:3, :3].T)
     return bool(np.abs(axes @ axes.T - np.eye(3)).max() > 1e-4)

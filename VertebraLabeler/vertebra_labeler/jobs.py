@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,11 +31,8 @@ def gather_evidence(
 ) -> str | None:
     """The evidence as JSON, or None for a scan without a spine."""
     progress(0.1)
-    scan = _scan(voxels, affine)
-    saved_at = (
-        tuple(path.stat().st_mtime for path in Path(model).glob("*.safetensors")) if model else ()
-    )
-    labeller = _labeller(model, device, saved_at)
+    scan = load_scan(voxels, affine).reoriented()
+    labeller = _labeller(model, device, saved_at(model))
     progress(0.6)
     evidence = labeller.gather_evidence(scan)
     return evidence.to_json() if evidence else None
@@ -43,26 +41,44 @@ def gather_evidence(
 def save_training_case(
     progress: Progress, voxels: str, affine: Matrix, centres: dict[str, list[float]], corpus: str
 ) -> str:
-    """Named after the voxels, so that saving a scan again replaces its case. Returns its folder."""
+    scan = load_scan(voxels, affine).reoriented()
+    progress(0.2)
+    vertebrae = tuple(Vertebra(level, (x, y, z), 1.0, True) for level, (x, y, z) in centres.items())
+    with training_case(Path(corpus), scan) as (folder, partial):
+        write_markups(
+            partial / CENTRES_FILE, Labelling(vertebrae, anchors=("review",)), reviewed=True
+        )
+    return str(folder)
+
+
+@contextmanager
+def training_case(corpus: Path, scan: Volume) -> Iterator[tuple[Path, Path]]:
+    """Writes the scan. Gives the case's folder, and where to put its labels meanwhile.
+
+    It is named after the voxels, so that saving a scan again adds to its case.
+    """
     from .image_files import write_image_file
 
-    scan = _scan(voxels, affine)
     digest = hashlib.sha256()
     for plane in scan.voxels:
         digest.update(plane.tobytes())
-    folder = Path(corpus) / "scans" / f"case-{digest.hexdigest()[:12]}"
-    progress(0.2)
+    folder = corpus / "scans" / f"case-{digest.hexdigest()[:12]}"
     # Training passes over a hidden folder, so a cancelled job leaves the corpus usable.
     partial = folder if folder.exists() else folder.with_name(f".{folder.name}")
     with replacing(partial / SCAN_FILE) as scratch:
         write_image_file(scratch, scan)
-    vertebrae = tuple(Vertebra(level, (x, y, z), 1.0, True) for level, (x, y, z) in centres.items())
-    write_markups(partial / CENTRES_FILE, Labelling(vertebrae, anchors=("review",)), reviewed=True)
+    yield folder, partial
     partial.rename(folder)
-    return str(folder)
 
 
-def _scan(voxels: str, affine: Matrix) -> Volume:
+def saved_at(model: str | None) -> tuple[float, ...]:
+    """Part of a loaded model's key, so that one which was trained again loads again."""
+    return (
+        tuple(path.stat().st_mtime for path in Path(model).glob("*.safetensors")) if model else ()
+    )
+
+
+def load_scan(voxels: str, affine: Matrix) -> Volume:
     array = np.load(voxels)  # Not mapped: Windows could not delete the file on Cancel.
     try:
         scan = Volume(array, np.array(affine))
@@ -70,12 +86,11 @@ def _scan(voxels: str, affine: Matrix) -> Volume:
         check_hounsfield(scan)
     except ScanError as error:
         raise ScanError(f"cannot use this volume: {error}") from error
-    return scan.reoriented()
+    return scan
 
 
 @functools.lru_cache(maxsize=1)
-def _labeller(model: str | None, device: str, saved_at: tuple[float, ...]) -> Labeller:
-    """`saved_at` makes a model that was trained again load again."""
+def _labeller(model: str | None, device: str, _saved_at: tuple[float, ...]) -> Labeller:
     from .labeller import Labeller
 
     return Labeller(model, device)

@@ -1,22 +1,18 @@
 """The whole pipeline, from a scan to named centres."""
 
-import logging
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import nn
 
 from .centre_line import CentreLine
 from .decoding import decode, find_numbering
-from .devices import has_fast_bfloat16, pick_device
 from .evidence import Evidence
 from .labelling import Labelling
+from .loaded_networks import LoadedNetworks
 from .localising import LINE_MARGIN_MM, Spine, localise
-from .model import SHIPPED_MODEL, load_network
-from .networks.layers import for_inference
+from .model import NETWORKS, SHIPPED_MODEL
 from .observing import DEFAULT_THRESHOLD, Observation, observe
 from .projections import spine_region
 from .volume import Volume, unit
@@ -35,48 +31,24 @@ class Labeller:
         device: str = "auto",
         reduced_precision: bool = True,
     ):
-        self._folder, self._reduced_precision = Path(model or SHIPPED_MODEL), reduced_precision
-        self._may_use_cpu = device == "auto"
-        self.device = pick_device(device)
-        self._networks: dict[str, nn.Module] = {}
+        folder = Path(model or SHIPPED_MODEL)
+        self._networks = LoadedNetworks(folder, NETWORKS, device, reduced_precision)
 
     def label(self, scan: Volume, threshold: float = DEFAULT_THRESHOLD) -> Labelling:
         evidence = self.gather_evidence(scan, threshold)
         return decode(evidence) if evidence else Labelling()
 
     def find_spine(self, scan: Volume) -> Spine | None:
-        return localise(self._network("localiser"), scan)
+        return localise(self._networks["localiser"], scan)
 
     def gather_evidence(
         self, scan: Volume, threshold: float = DEFAULT_THRESHOLD
     ) -> Evidence | None:
         """None when the scan has no spine. On device "auto", the CPU takes over if a GPU fails."""
-        try:
-            return self._gather_evidence(scan, threshold)
-        except RuntimeError as error:
-            if self.device.type == "cpu" or not self._may_use_cpu:
-                raise
-            logging.getLogger(__name__).warning(
-                "Finishing on the CPU, as the GPU failed: %s", error
-            )
-        self.device = torch.device("cpu")
-        self._networks.clear()
-        return self._gather_evidence(scan, threshold)
-
-    def _network(self, name: str) -> nn.Module:
-        if name not in self._networks:
-            dtype = (
-                torch.bfloat16
-                if self._reduced_precision and has_fast_bfloat16(self.device)
-                else torch.float32
-            )
-            self._networks[name] = for_inference(
-                load_network(self._folder, name), self.device, dtype
-            )
-        return self._networks[name]
+        return self._networks.compute(lambda: self._gather_evidence(scan, threshold))
 
     def _gather_evidence(self, scan: Volume, threshold: float) -> Evidence | None:
-        btrfly = self._network("btrfly")
+        btrfly = self._networks["btrfly"]
         spine = self.find_spine(scan)
         if spine is None:
             return None

@@ -10,7 +10,8 @@ from torch.nn import functional
 from .centre_line import CentreLine
 from .devices import to_array, to_tensor
 from .networks.layers import run
-from .networks.localiser import OUTPUT_STRIDE, SIZE_MULTIPLE, VOXEL_MM
+from .networks.localiser import VOXEL_MM
+from .networks.unet import CELL, SIZE_MULTIPLE
 from .resampling import network_scale, resampled
 from .volume import AIR_HU, SUPERIOR, Array, Volume, unit
 
@@ -52,8 +53,8 @@ def localise(network: nn.Module, scan: Volume) -> Spine | None:
         network, functional.pad(network_scale(to_tensor(body.voxels)), padding)[None, None]
     )
     output = output[0].cpu()
-    first_cell = body.to_lps(np.full(3, (OUTPUT_STRIDE - 1) / 2))
-    heat = Volume.axial(to_array(output[0].sigmoid()), VOXEL_MM * OUTPUT_STRIDE, first_cell)
+    first_cell = body.to_lps(np.full(3, (CELL - 1) / 2))
+    heat = Volume.axial(to_array(output[0].sigmoid()), VOXEL_MM * CELL, first_cell)
 
     cells = _best_ridge(heat.voxels)
     strengths = heat.voxels[tuple(cells.T)]

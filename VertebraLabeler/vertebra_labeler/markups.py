@@ -23,9 +23,13 @@ _SCHEMA = (
 def describe(vertebra: Vertebra, reviewed: bool) -> str:
     """A control point's description, which Slicer shows and keeps."""
     return (
-        f"{'sure' if vertebra.sure else 'doubtful'}, {vertebra.confidence:.0%}"
+        f"{'sure' if vertebra.sure else 'doubtful'}, {min(vertebra.confidence, 0.99):.0%}"
         + ", reviewed" * reviewed
     )
+
+
+def is_doubtful(description: str) -> bool:
+    return description.startswith("doubtful") and not description.endswith("reviewed")
 
 
 def write_markups(path: Path, labelling: Labelling, reviewed: bool = False) -> None:
@@ -84,6 +88,16 @@ def read_centres(path: Path) -> Centres:
         if levels.count(level) > 1:
             raise UserError(f"{path} has more than one {level}")
     return dict(sorted(named, key=lambda pair: ALL_LEVELS.index(pair[0])))
+
+
+def read_doubtful(path: Path) -> set[str]:
+    """The levels that a readable point list describes as doubtful, and nobody has reviewed."""
+    (markup,) = json.loads(path.read_bytes())["markups"]
+    return {
+        point["label"].strip().upper()
+        for point in markup.get("controlPoints", [])
+        if is_doubtful(str(point.get("description", "")))
+    }
 
 
 def _position(path: Path, point: dict[str, Any], markup: dict[str, Any]) -> np.ndarray:

@@ -20,17 +20,25 @@ ScanSource: TypeAlias = str | PathLike[str] | sitk.Image
 
 def read_volume(source: ScanSource) -> Volume:
     """Any 3D image, with its axes nearest to (superior, posterior, left)."""
-    with _naming(source):
-        volume = to_volume(source) if isinstance(source, sitk.Image) else _read_path(Path(source))
-    return volume.reoriented()
+    return _read_stored(source).reoriented()
 
 
 def read_scan(source: ScanSource) -> Volume:
     """As `read_volume`, for a CT."""
-    scan = read_volume(source)
+    return read_stored_scan(source).reoriented()
+
+
+def read_stored_scan(source: ScanSource) -> Volume:
+    """A CT with its axes as they are stored."""
+    scan = _read_stored(source)
     with _naming(source):
-        check_hounsfield(scan)
+        check_hounsfield(scan.reoriented())
     return scan
+
+
+def _read_stored(source: ScanSource) -> Volume:
+    with _naming(source):
+        return to_volume(source) if isinstance(source, sitk.Image) else _read_path(Path(source))
 
 
 def _read_path(path: Path) -> Volume:

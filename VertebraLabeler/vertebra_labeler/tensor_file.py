@@ -8,7 +8,7 @@ import numpy as np
 from .files import replacing
 from .volume import Array
 
-_TYPES = {"F16": "<f2", "F32": "<f4"}
+_TYPES = {"U8": "u1", "F16": "<f2", "F32": "<f4"}
 
 
 def write_tensors(path: Path, tensors: dict[str, Array], type_name: str) -> None:

@@ -1,6 +1,7 @@
 """The long-lived process that runs jobs for Slicer, so that torch loads once and never in Slicer.
 
 Each line of standard input is a JSON job: {"function": "module:name", "arguments": {...}}.
+It may add "path", the folder that holds the function's package.
 Each line of standard output is a JSON object with one key: pid, progress, result or error.
 """
 
@@ -24,6 +25,8 @@ def serve() -> None:
     reply(pid=os.getpid())  # Slicer starts Python through a launcher, so its child is not this.
     for line in sys.stdin:
         job = json.loads(line)
+        if job.get("path", sys.path[0]) not in sys.path:
+            sys.path.append(job["path"])
         try:
             function = pkgutil.resolve_name(job["function"])
             reply(result=function(lambda fraction: reply(progress=fraction), **job["arguments"]))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .scoring import Figures
+from .tables import format_table
 
 _NAMING = {
     "vertebrae": "vertebrae",
@@ -25,8 +25,8 @@ _CALIBRATION = {"points": "points", "confidence_percent": "mean %", "right_perce
 def format_report(report: Mapping[str, Any]) -> str:
     overall, spineless = report["figures"]["all"], report["labels_on_scans_without_a_spine"]
     parts = [
-        _table(report["figures"], _NAMING),
-        _table(
+        format_table(report["figures"], _NAMING),
+        format_table(
             {"all": overall},
             {"identified_with_scan_ends_percent": "identified %, with scan ends", **_TRUST},
         ),
@@ -41,22 +41,10 @@ def format_report(report: Mapping[str, Any]) -> str:
         columns = {key: _NAMING[key] for key in ("vertebrae", "identified_percent")} | _TRUST
         parts.append(
             "Altered scans, which show robustness and not accuracy:\n"
-            + _table(report["stress"], columns)
+            + format_table(report["stress"], columns)
         )
     parts.append(
-        "Confidence, over all of the scans above:\n" + _table(report["calibration"], _CALIBRATION)
+        "Confidence, over all of the scans above:\n"
+        + format_table(report["calibration"], _CALIBRATION)
     )
     return "\n\n".join(parts)
-
-
-def _table(rows: Mapping[str, Figures], columns: Mapping[str, str]) -> str:
-    width = max(map(len, rows))
-    lines = ["  ".join([" " * width, *columns.values()])]
-    for name, figures in rows.items():
-        cells = [_number(figures[key]).rjust(len(title)) for key, title in columns.items()]
-        lines.append("  ".join([name.ljust(width), *cells]))
-    return "\n".join(lines)
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.1f}"

@@ -1,16 +1,12 @@
 """The compact form of a corpus that training reads: one .npz file."""
 
-import json
-import lzma
-import zipfile
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import UserError
-from ..files import replacing
+from ..archives import reading_archive, write_archive
 from ..volume import AIR_HU, Array, Centres, Volume
 from .corpus import Case
 
@@ -52,32 +48,22 @@ def write_cache(path: Path, examples: Iterable[Example]) -> None:
             if volume is not None:
                 arrays[f"{number}.{part}"] = volume.voxels
                 arrays[f"{number}.{part}.affine"] = volume.affine
-    arrays["index"] = np.array(json.dumps({"format": FORMAT_VERSION, "examples": index}))
-    # LZMA, which np.savez cannot choose, keeps a corpus small enough to carry to another machine.
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_LZMA) as archive:
-        for key, array in arrays.items():
-            with archive.open(f"{key}.npy", "w") as member:
-                np.save(member, array)
+    write_archive(path, {"format": FORMAT_VERSION, "examples": index}, arrays)
 
 
 def read_cache(path: Path) -> list[Example]:
-    try:
-        with np.load(path) as arrays:
-            index = json.loads(str(arrays["index"]))
-            if index["format"] > FORMAT_VERSION:
-                raise UserError(f"the cache {path} needs a newer version of SpineAndBone")
+    complaint = f"{path} is neither a corpus folder nor a whole cache file"
+    with reading_archive(path, FORMAT_VERSION, complaint) as (index, arrays):
 
-            def volume(key: str) -> Volume:
-                return Volume(arrays[key], arrays[f"{key}.affine"])
+        def volume(key: str) -> Volume:
+            return Volume(arrays[key], arrays[f"{key}.affine"])
 
-            return [
-                Example(
-                    Case(**entry["case"]),
-                    {level: np.array(point) for level, point in entry["centres"].items()},
-                    volume(f"{number}.overview"),
-                    volume(f"{number}.spine") if entry["centres"] else None,
-                )
-                for number, entry in enumerate(index["examples"])
-            ]
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, lzma.LZMAError) as error:
-        raise UserError(f"{path} is neither a corpus folder nor a whole cache file") from error
+        return [
+            Example(
+                Case(**entry["case"]),
+                {level: np.array(point) for level, point in entry["centres"].items()},
+                volume(f"{number}.overview"),
+                volume(f"{number}.spine") if entry["centres"] else None,
+            )
+            for number, entry in enumerate(index["examples"])
+        ]

@@ -13,6 +13,7 @@ from .settings import FOLDS
 
 SCAN_FILE = "ct.nii.gz"
 CENTRES_FILE = "centres.mrk.json"
+BONE_FILE = "bone.nii.gz"
 _REQUIRED_FILES = {
     "scans": (SCAN_FILE, CENTRES_FILE),
     "limbs": (SCAN_FILE,),
@@ -37,10 +38,14 @@ class Case:
 
 def list_cases(corpus: Path) -> list[Case]:
     """Every case folder. Those that cases.csv doesn't list are for training."""
-    manifest = _read_manifest(corpus / "cases.csv")
+    manifest = read_manifest(corpus / "cases.csv")
     cases = []
     for group, required in _REQUIRED_FILES.items():
         folders = sorted(path for path in (corpus / group).glob("[!.]*") if path.is_dir())
+        # A case that was saved for bone masking alone has nothing to teach the labeller.
+        for folder in [f for f in folders if group == "scans" and _has_only_bone(f)]:
+            folders.remove(folder)
+            manifest.pop(folder.name, None)
         for path in (folder / name for folder in folders for name in required):
             if not path.is_file():
                 raise UserError(f"case {path.parent.name} has no {path.name}")
@@ -59,6 +64,10 @@ def list_cases(corpus: Path) -> list[Case]:
     return cases
 
 
+def _has_only_bone(folder: Path) -> bool:
+    return (folder / BONE_FILE).exists() and not (folder / CENTRES_FILE).exists()
+
+
 def _level_range(folder: Path) -> tuple[int, int]:
     ranks = [ALL_LEVELS.index(level) for level in read_centres(folder / CENTRES_FILE)]
     if not ranks:
@@ -66,7 +75,7 @@ def _level_range(folder: Path) -> tuple[int, int]:
     return ranks[-1], ranks[0]
 
 
-def _read_manifest(path: Path) -> dict[str, tuple[str, bool]]:
+def read_manifest(path: Path) -> dict[str, tuple[str, bool]]:
     """Each listed case's split, and whether its levels are sure."""
     if not path.exists():
         return {}

@@ -11,7 +11,8 @@ from torch.nn import functional
 from ..centre_line import evenly_spaced, extended
 from ..devices import to_tensor
 from ..localising import localise
-from ..networks.localiser import OUTPUT_STRIDE, VOXEL_MM
+from ..networks.localiser import VOXEL_MM
+from ..networks.unet import CELL
 from ..resampling import grid_points, network_scale, sample
 from ..volume import Volume
 from .augmentation import varied, with_narrow_field, with_round_field
@@ -61,7 +62,7 @@ def draw(example: Example, random: Generator) -> Sample:
     if not scan.voxels.size:
         return draw(example, random)
     scan = varied(scan, example.centres, random)
-    cells = functional.avg_pool3d(points.permute(3, 0, 1, 2), OUTPUT_STRIDE).permute(1, 2, 3, 0)
+    cells = functional.avg_pool3d(points.permute(3, 0, 1, 2), CELL).permute(1, 2, 3, 0)
     return {
         "input": network_scale(sample(scan, points))[None],
         "heat": _heat(example, scan, cells, _SIGMA_MM * scale),

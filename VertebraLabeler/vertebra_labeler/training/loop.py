@@ -1,4 +1,4 @@
-"""The training loop that both networks share."""
+"""The training loop that all networks share."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -16,11 +16,12 @@ from torch import nn
 from ..devices import has_fast_bfloat16
 from ..errors import UserError
 from ..files import replacing
-from ..model import NETWORKS, save_network
+from ..model import NETWORKS, Networks, load_network, save_network
+from ..model_files import reading_part
 from ..networks.layers import channels_last
 from ..progress import ProgressBar
-from .cache import Example
 from .checkpoint import load_checkpoint, save_checkpoint
+from .corpus import Case
 from .settings import Settings
 
 Sample = dict[str, torch.Tensor]
@@ -31,9 +32,17 @@ _VALIDATIONS = 10
 _CHECKPOINT_SECONDS = 30
 
 
+class _OfCase(Protocol):
+    @property
+    def case(self) -> Case: ...
+
+
+Example = TypeVar("Example", bound=_OfCase)
+
+
 @dataclass(frozen=True)
-class Task:
-    """All that differs between the two networks."""
+class Task(Generic[Example]):
+    """All that differs between networks."""
 
     name: str
     training: Sequence[Example]
@@ -45,14 +54,30 @@ class Task:
     validate: Callable[[nn.Module, Sequence[Example]], dict[str, float]]
 
 
-def fit(task: Task, settings: Settings, folder: Path, device: torch.device) -> None:
-    """Trains one network into `folder`, going on from its checkpoint if there is one."""
+def fit(
+    task: Task,
+    settings: Settings,
+    folder: Path,
+    device: torch.device,
+    networks: Networks = NETWORKS,
+    start: Path | None = None,
+) -> None:
+    """Trains one network into `folder`, going on from its checkpoint if there is one.
+
+    `start` is a model whose weights take the place of random ones.
+    """
     torch.manual_seed(settings.seed)
-    network = channels_last(NETWORKS[task.name](settings.width).to(device))
+    description = {**asdict(settings), "trained_on": [e.case.name for e in task.training]}
+    if start:
+        network = load_network(start, task.name, networks)
+        with reading_part(start, task.name) as (earlier, _):
+            description |= {"width": earlier["width"], "started_from": earlier}
+    else:
+        network = networks[task.name](settings.width)
+    network = channels_last(network.to(device))
     optimiser = torch.optim.AdamW(
         network.parameters(), weight_decay=settings.weight_decay, foreach=True
     )
-    description = {**asdict(settings), "trained_on": [e.case.name for e in task.training]}
     checkpoint = folder / "checkpoints" / f"{task.name}.safetensors"
     step = (
         load_checkpoint(checkpoint, network, optimiser) if _resumes(checkpoint, description) else 0

@@ -7,7 +7,7 @@ from ..volume import AIR_HU, Array, Centres, Volume
 from .drawing import draw_tube, vertebra_frames, vertebra_pitches
 
 _FAT_HU, _MUSCLE_HU, _DISC_HU, _LUNG_HU = -95.0, 45.0, 75.0, -830.0
-_BONES = (
+BONE_WORDS = (
     "vertebrae",
     "sacrum",
     "rib",
@@ -30,13 +30,13 @@ def render_anatomy(
     contrast = random.uniform(0, 160)
     values, is_bone = np.zeros(256, np.float32), np.zeros(256, bool)
     for label, name in names.items():
-        is_bone[int(label)] = any(word in name for word in _BONES)
+        is_bone[int(label)] = any(word in name for word in BONE_WORDS)
         enhances = any(word in name for word in _ENHANCING)
         airy = "lung" in name or name == "trachea"
         values[int(label)] = _LUNG_HU if airy else random.uniform(25, 65) + contrast * enhances
     labels = anatomy.voxels.astype(np.uint8)
-    body = _body_around(labels > 0, anatomy.spacing)
-    tissue = np.where(labels > 0, values[labels], _fat_and_muscle(labels.shape, random))
+    body = body_around(labels > 0, anatomy.spacing)
+    tissue = np.where(labels > 0, values[labels], fat_and_muscle(labels.shape, random))
     scan = anatomy.with_voxels(np.where(body, tissue, AIR_HU).astype(np.float32))
     return _with_skeleton(scan, is_bone[labels], centres, random)
 
@@ -46,7 +46,7 @@ def render_spine(vertebrae: Volume, centres: Centres, random: np.random.Generato
     points = np.array(list(centres.values()))
     low, high = points.min(0) - [85, 85, 10], points.max(0) + np.array([85, 85, 8])
     shape = tuple(((high - low) / _SPACING_MM).astype(int)[::-1])
-    scan = Volume.axial(_fat_and_muscle(shape, random), _SPACING_MM, low)
+    scan = Volume.axial(fat_and_muscle(shape, random), _SPACING_MM, low)
     indices = np.moveaxis(vertebrae.to_index(scan.points()), -1, 0)
     bone = ndimage.map_coordinates((vertebrae.voxels > 0).astype(np.float32), indices, order=1)
     skeleton = scan.with_voxels(bone)
@@ -86,18 +86,18 @@ def _rib_path(number: int, pitch: float, floating: bool) -> Array:
     return np.array([[head, 10, 8], [head + 15, 26, 5], [52, 36, -1], [72, 32, -9], [92, 14, -18]])
 
 
-def _texture(shape: tuple[int, ...], sigma: float | Array, random: np.random.Generator) -> Array:
+def texture(shape: tuple[int, ...], sigma: float | Array, random: np.random.Generator) -> Array:
     noise = ndimage.gaussian_filter(random.standard_normal(shape, np.float32), sigma)
     return noise / noise.std()
 
 
-def _fat_and_muscle(shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    return np.where(_texture(shape, np.array([8, 3, 3]), random) > 0, _MUSCLE_HU, _FAT_HU).astype(
+def fat_and_muscle(shape: tuple[int, ...], random: np.random.Generator) -> Array:
+    return np.where(texture(shape, np.array([8, 3, 3]), random) > 0, _MUSCLE_HU, _FAT_HU).astype(
         "f4"
     )
 
 
-def _body_around(structures: Array, spacing: Array) -> Array:
+def body_around(structures: Array, spacing: Array) -> Array:
     near = ndimage.maximum_filter(structures, np.round(28 / spacing).astype(int))
     return np.array([ndimage.binary_fill_holes(plane) for plane in near])
 
@@ -110,7 +110,7 @@ def _with_skeleton(
         draw_tube(scan, points[index : index + 2], 0.55 * pitch, _DISC_HU)
     solidity = ndimage.gaussian_filter(bone.astype(np.float32), 1.6 / scan.spacing)
     cortex = np.clip((0.95 - solidity) / 0.35, 0, 1)
-    marrow = random.uniform(110, 230) + 25 * _texture(bone.shape, 1.5, random)
-    hardness = random.uniform(250, 420) * (1 + 0.25 * _texture(bone.shape, 4, random))
+    marrow = random.uniform(110, 230) + 25 * texture(bone.shape, 1.5, random)
+    hardness = random.uniform(250, 420) * (1 + 0.25 * texture(bone.shape, 4, random))
     voxels = np.where(bone, marrow + cortex * hardness, scan.voxels)
     return scan.with_voxels(ndimage.gaussian_filter(voxels.astype(np.float32), 0.8 / scan.spacing))

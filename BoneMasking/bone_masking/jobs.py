@@ -1,0 +1,79 @@
+"""Bone masking's jobs for the worker. Large results go into a file beside the scan's."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vertebra_labeler.jobs import Matrix, Progress, load_scan, saved_at, training_case
+from vertebra_labeler.training.corpus import BONE_FILE
+
+from .bone_mask import BoneMask
+from .grid import working_scan
+from .mask_files import write_mask
+from .painting.canvas import Canvas
+from .painting.canvas_file import canvas_to_text
+from .stages import DEFAULT_STAGES
+
+if TYPE_CHECKING:
+    from .masker import Masker
+
+
+def mask(
+    progress: Progress,
+    voxels: str,
+    affine: Matrix,
+    model: str | None,
+    device: str,
+    vertebrae: bool,
+    centres: dict[str, list[float]] | None,
+    doubtful: list[str],
+) -> dict[str, Any]:
+    progress(0.1)
+    scan = load_scan(voxels, affine)
+    masker = _masker(model, device, saved_at(model))
+    progress(0.4)
+    points = None if centres is None else {level: np.array(p) for level, p in centres.items()}
+    result = masker.mask(scan, vertebrae, points, doubtful)
+    progress(0.9)
+    path = Path(voxels).with_name("labels.npy")
+    np.save(path, result.labels.voxels)
+    segments = [(segment.label, segment.level, segment.sure) for segment in result.segments]
+    return {"labels": str(path), "segments": segments, "summary": result.summary()}
+
+
+def make_canvas(
+    progress: Progress, voxels: str, affine: Matrix, model: str | None, device: str
+) -> str:
+    progress(0.05)
+    scan = load_scan(voxels, affine)
+    masker = _masker(model, device, saved_at(model))
+    progress(0.15)
+    parsed = masker.parse(working_scan(scan.reoriented()))
+    progress(0.35)
+    decision = masker.decide(parsed, DEFAULT_STAGES, {})
+    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.decider)
+    progress(0.85)
+    path = Path(voxels).with_name("canvas.txt")
+    path.write_text(canvas_to_text(canvas))
+    return str(path)
+
+
+def save_training_case(
+    progress: Progress, voxels: str, affine: Matrix, bone: str, corpus: str
+) -> str:
+    scan = load_scan(voxels, affine)
+    progress(0.2)
+    with training_case(Path(corpus), scan.reoriented()) as (folder, partial):
+        write_mask(partial / BONE_FILE, BoneMask(scan.with_voxels(np.load(bone)).reoriented()))
+    return str(folder)
+
+
+@functools.lru_cache(maxsize=1)
+def _masker(model: str | None, device: str, _saved_at: tuple[float, ...]) -> Masker:
+    from .masker import Masker
+
+    return Masker(model, device)

@@ -1,0 +1,115 @@
+"""The whole pipeline, from a scan to its mask."""
+
+import functools
+from collections.abc import Collection
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+
+from vertebra_labeler.labeller import Labeller
+from vertebra_labeler.loaded_networks import LoadedNetworks
+from vertebra_labeler.volume import Array, Centres, Volume
+
+from .bone_mask import BoneMask
+from .channels import Channels
+from .decision import SHIPPED_MODEL, Decider, load_decider
+from .features import Features, describe
+from .grid import working_scan
+from .networks import NETWORKS
+from .prior import load_atlases, prior_features
+from .probability import bone_logits
+from .refinement import Refiner
+from .segments import OTHER_BONE_LABEL, Segment
+from .stages import DEFAULT_STAGES, check_stages
+from .supervoxels import Supervoxels, candidates, partition
+from .vertebrae import label_vertebrae, with_cut_ends
+
+
+@dataclass(frozen=True)
+class Parse:
+    """A scan cut into supervoxels and described, before any decision."""
+
+    channels: Channels
+    supervoxels: Supervoxels
+    features: Features
+
+
+def parse(network: nn.Module, working: Volume) -> Parse:
+    channels = Channels(working, bone_logits(network, working.voxels))
+    supervoxels = partition(channels, candidates(channels))
+    return Parse(channels, supervoxels, describe(channels, supervoxels))
+
+
+class Masker:
+    """A loaded model. Keep one to mask many scans."""
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        device: str = "auto",
+        reduced_precision: bool = True,
+    ):
+        self.folder = Path(model or SHIPPED_MODEL)
+        self.decider: Decider = load_decider(self.folder)
+        self._networks = LoadedNetworks(self.folder, NETWORKS, device, reduced_precision)
+        self.labeller = Labeller(None, device, reduced_precision)
+
+    @functools.cached_property
+    def atlases(self) -> list[Volume]:
+        return load_atlases(self.folder)
+
+    def mask(
+        self,
+        scan: Volume,
+        vertebrae: bool = False,
+        centres: Centres | None = None,
+        doubtful: Collection[str] = (),
+        stages: Collection[str] = DEFAULT_STAGES,
+    ) -> BoneMask:
+        """The mask has the scan's axes. Without `centres`, the labeller finds any that are needed.
+
+        `doubtful` names the given centres whose level may be wrong.
+        """
+        check_stages(stages)
+        upright = scan.reoriented()
+        if centres is None and (vertebrae or "prior" in stages or "zones" in stages):
+            labelling = self.labeller.label(upright)
+            centres = labelling.centres
+            doubtful = [vertebra.level for vertebra in labelling.vertebrae if not vertebra.sure]
+        parsed = self.parse(working_scan(upright))
+        chosen = self.decide(parsed, stages, centres or {})[1]
+        labels = scan.with_voxels(np.zeros(scan.shape, np.uint8))
+        refiner = Refiner(upright, parsed.channels, parsed.supervoxels.labels)
+        refiner.fill_scan(labels.reoriented().voxels, chosen)
+        if not vertebrae:
+            return BoneMask(labels)
+        return self.split(parsed.channels.scan, labels, centres or {}, doubtful)
+
+    def parse(self, working: Volume) -> Parse:
+        return self._networks.compute(lambda: parse(self._networks["bone"], working))
+
+    def decide(
+        self, parsed: Parse, stages: Collection[str], centres: Centres
+    ) -> tuple[Array, Array]:
+        """Each supervoxel's logit, and its label."""
+        prior = None
+        if "prior" in stages:
+            prior = prior_features(self.atlases, centres, parsed.channels, parsed.supervoxels)
+        return self.decider.decide(parsed.features, stages, centres, prior)
+
+    def split(
+        self, working: Volume, bone: Volume, centres: Centres, doubtful: Collection[str]
+    ) -> BoneMask:
+        """Names the vertebrae of a mask of ones, in place. One without a centre is doubtful."""
+        bone.voxels[...] *= OTHER_BONE_LABEL
+        extended = with_cut_ends(centres, bone)
+        levels = self._networks.compute(
+            lambda: label_vertebrae(self._networks["vertebra"], working, bone, extended)
+        )
+        named = (
+            Segment.vertebra(level, level in centres and level not in doubtful) for level in levels
+        )
+        return BoneMask(bone, (Segment(OTHER_BONE_LABEL), *named))

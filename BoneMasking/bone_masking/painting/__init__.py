@@ -1,0 +1,1 @@
+"""Finishing a mask by supervoxel. None of it needs torch, so it runs in Slicer itself."""

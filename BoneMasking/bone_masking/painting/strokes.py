@@ -1,0 +1,58 @@
+"""What the user has done to one segment."""
+
+import base64
+import io
+import zipfile
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from vertebra_labeler.archives import pack_archive, reading_archive
+from vertebra_labeler.volume import Array
+
+from .canvas import Canvas
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Strokes:
+    painted: Array  # The supervoxels that the user has set, either way.
+    decided: Array  # Each supervoxel's label, as the model last left it.
+    masked: bool  # Whether the segment began as the automatic mask.
+    scribbles: Array = field(
+        default_factory=lambda: np.zeros((0, 4), np.int32)
+    )  # Voxel, and label.
+
+    @classmethod
+    def none(cls, canvas: Canvas, masked: bool) -> "Strokes":
+        return cls(np.zeros(canvas.count, bool), canvas.automatic & masked, masked)
+
+    def with_painted(self, chosen: Array) -> "Strokes":
+        return replace(self, painted=self.painted | chosen)
+
+    def with_scribble(self, voxels: Array, label: bool) -> "Strokes":
+        added = np.c_[voxels, np.full(len(voxels), label)].astype(np.int32)
+        return replace(self, scribbles=np.r_[self.scribbles, added])
+
+    def to_text(self, canvas: Canvas) -> str:
+        """Base 64, which a segment's tag can hold."""
+        arrays = {name: np.packbits(getattr(self, name)) for name in ("painted", "decided")}
+        index = {"format": FORMAT_VERSION, "canvas": canvas.identity, "masked": self.masked}
+        content = io.BytesIO()
+        pack_archive(content, index, arrays | {"scribbles": self.scribbles}, zipfile.ZIP_DEFLATED)
+        return base64.b64encode(content.getvalue()).decode()
+
+    @classmethod
+    def from_text(cls, text: str, canvas: Canvas) -> "Strokes | None":
+        """None if they were made on other supervoxels."""
+        content = io.BytesIO(base64.b64decode(text + "=="))
+        complaint = "this segment's record of strokes is damaged"
+        with reading_archive(content, FORMAT_VERSION, complaint) as (index, arrays):
+            if index["canvas"] != canvas.identity:
+                return None
+            painted, decided = (
+                np.unpackbits(arrays[name], count=canvas.count).view(bool)
+                for name in ("painted", "decided")
+            )
+            return cls(painted, decided, index["masked"], arrays["scribbles"])

@@ -1,0 +1,76 @@
+"""Correcting a mask by voxel: a scribble spreads, by graph cut, as far as the image's edges."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import ndimage, spatial
+
+from vertebra_labeler.volume import AIR_HU, Array, Volume
+
+from ..channels import compressed
+from ..graph import voxel_graph
+from ..graph_cut import best_labels
+from .canvas import Piece
+
+Reader = Callable[[Array], Array]  # Whether each of these voxels of the scan is in the segment.
+
+LEAST_REACH_MM = 5.0
+_MOST_VOXELS = 120_000
+_BINS = np.linspace(-2.7, 3.8, 64)
+_SMOOTHNESS, _EDGE_STEP = 1.2, 0.3
+
+
+def touch_up(
+    scan: Volume, read: Reader, seeds: Array, label: bool, earlier: Array, reach: float
+) -> Piece | None:
+    """The voxels within `reach` millimetres of the seeds that should now take `label`.
+
+    `earlier` has a row for each voxel scribbled before, with its label. Those hold, unless this
+    scribble crosses them.
+    """
+    reach = max(reach, LEAST_REACH_MM)
+    box = scan.around(scan.to_lps(seeds), reach + 1)
+    start = np.rint(scan.to_index(box.affine[:3, 3])).astype(int)
+    tube = np.zeros(box.shape, bool)
+    tube[tuple((seeds - start).T)] = True
+    sizes = 2 * np.ceil(reach / box.spacing).astype(int) + 1
+    index = np.argwhere(ndimage.maximum_filter(tube, sizes))
+    distances = spatial.KDTree(box.to_lps(seeds - start)).query(box.to_lps(index))[0]
+    # A long or wide scribble reaches less far, so that the cut stays quick.
+    reach = min(reach, np.sort(distances)[: max(_MOST_VOXELS, len(seeds))][-1] + 1e-3)
+    tube[tuple(index[distances <= reach].T)] = True
+    index, distances = index[distances <= reach], distances[distances <= reach]
+
+    voxels, graph = voxel_graph(tube)
+    values = compressed(np.nan_to_num(box.voxels[tube], nan=AIR_HU).astype(np.float32))
+    done, seeded = read(index + start) == label, distances < 1e-3
+    gains = (
+        _likeness(values, seeded, ~done & (distances > reach / 2)) - 1.5 * (distances / reach) ** 2
+    )
+    against = earlier[earlier[:, 3] != label, :3] - start
+    against = against[((against >= 0) & (against < box.shape)).all(1)]
+    held = np.isin(voxels, np.ravel_multi_index(tuple(against.T), tube.shape))
+    gains[held] = -np.inf
+    gains[done | seeded] = np.inf
+
+    axes = np.abs(index[graph.first] - index[graph.second]).argmax(1)
+    steps = (values[graph.first] - values[graph.second]) / _EDGE_STEP
+    costs = _SMOOTHNESS * np.exp(-(steps**2) / 2) / box.spacing[axes]
+    changed = np.zeros(box.shape, bool)
+    changed[tube] = best_labels(graph, gains, costs) & ~done
+    # What is merely like the scribble, but apart from it, is left alone.
+    drawn = np.zeros(box.shape, bool)
+    drawn[tuple((seeds - start).T)] = True
+    changed &= ndimage.binary_propagation(drawn, mask=changed | drawn)
+    return Piece(start, changed) if changed.any() else None
+
+
+def _likeness(values: Array, examples: Array, others: Array) -> Array:
+    """The log odds, from density alone, that each voxel is like the examples and not the others."""
+    bins = np.digitize(values, _BINS)
+
+    def density(chosen: Array) -> Array:
+        counts = np.bincount(bins[chosen], minlength=len(_BINS) + 1) / max(chosen.sum(), 1)
+        return ndimage.gaussian_filter1d(counts, 2.0) + 2e-3
+
+    return np.log(density(examples) / density(others)).clip(-3, 2)[bins] + 0.5

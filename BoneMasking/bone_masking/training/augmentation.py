@@ -1,0 +1,164 @@
+"""Another patient on another scanner, with every bone left where it is."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.nn import functional
+
+from vertebra_labeler.devices import to_array, to_tensor
+from vertebra_labeler.training.augmentation import coarsened, with_kernel, with_noise
+from vertebra_labeler.training.drawing import draw_tube
+from vertebra_labeler.volume import AIR_HU, Array, Volume
+
+from ..grid import METAL_HU
+from .examples import Tissue
+
+_CONTRAST_HU = {
+    Tissue.ARTERY: 550,
+    Tissue.VEIN: 900,
+    Tissue.KIDNEY: 280,
+    Tissue.BOWEL: 900,
+    Tissue.CANAL: 900,
+}
+
+
+def varied(scan: Volume, tissues: Array, random: Generator) -> Volume:
+    """Changes `tissues` in place."""
+    scan = scan.with_voxels(np.array(scan.voxels, np.float32, order="C"))  # Torch shares these.
+    bone = _blurred(to_tensor((tissues == Tissue.BONE) | (tissues == Tissue.UNKNOWN)))
+    for chance, change in (
+        (0.65, _change_bone),
+        (0.35, _add_contrast),
+        (0.35, _add_vessels),
+        (0.15, _add_calcifications),
+        (0.1, _add_table),
+        (0.08, _add_metal),
+    ):
+        if random.random() < chance:
+            change(scan, tissues, bone, random)
+    return as_scanned(scan, random)
+
+
+def as_scanned(scan: Volume, random: Generator) -> Volume:
+    if random.random() < 0.35:
+        scan = with_noise(scan, random.uniform(5, 45), random)
+    if random.random() < 0.3:
+        scan = with_kernel(scan, random.uniform(-0.8, 1.5))
+    if random.random() < 0.4:
+        in_plane = random.choice([1.0, 3.0, 4.5], p=[0.6, 0.3, 0.1])
+        thickness = random.choice([3.0, 4.5, 6.0], p=[0.6, 0.3, 0.1])
+        scan = coarsened(scan, np.array([thickness, in_plane, in_plane]), random)
+    return scan
+
+
+def _blurred(values: torch.Tensor) -> torch.Tensor:
+    values = functional.pad(values[None], (1,) * 6, "replicate")[0]
+    for axis, size in enumerate(values.shape):
+        before, middle, after = (values.narrow(axis, start, size - 2) for start in range(3))
+        values = (before + after).add_(middle, alpha=3)
+    return values.div_(125)
+
+
+def _field(shape: torch.Size, knots: int, random: Generator) -> torch.Tensor:
+    """Smooth noise of about unit size."""
+    noise = to_tensor(1.6 * random.standard_normal((1, 1, knots, knots, knots)))
+    return functional.interpolate(noise, shape, mode="trilinear", align_corners=True)[0, 0]
+
+
+def _change_bone(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
+    """Osteoporosis or sclerosis, with fatty marrow or lesions."""
+    voxels = to_tensor(scan.voxels)
+    factor = float(np.exp(random.uniform(-0.5, 0.5)))
+    voxels += (voxels - 50).clamp_(min=0).mul_((3 * bone).clamp_(max=1)).mul_(factor - 1)
+    if random.random() < 0.6:
+        marrow = (_blurred(bone) - 0.75).clamp_(min=0).mul_(4)
+        patchy = random.uniform(0, 70) * _field(voxels.shape, int(random.integers(3, 10)), random)
+        shift = random.uniform(-130, 60) if random.random() < 0.85 else random.uniform(100, 500)
+        voxels.copy_(torch.maximum(voxels + marrow * (patchy + shift), voxels.clamp(max=-110)))
+
+
+def _add_contrast(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
+    voxels, outside = to_tensor(scan.voxels), (1 - 6 * bone).clamp_(min=0)
+    if not np.isin(tissues[::4, ::4, ::4], list(_CONTRAST_HU)).any() or random.random() < 0.3:
+        # Whatever is already enhanced gets more so.
+        enhanced = (_blurred(voxels) - random.uniform(60, 100)).clamp_(0, 250)
+        voxels += random.uniform(0.3, 2.5) * enhanced * outside
+        return
+    boosts = np.zeros(len(Tissue), np.float32)
+    for tissue, most in _CONTRAST_HU.items():
+        boosts[tissue] = most * random.uniform(0.3, 1) ** 2 * (random.random() < 0.6)
+    boost = to_tensor(boosts[tissues] * (scan.voxels > -40))
+    if random.random() < 0.5:
+        # A kidney's cortex, or a bowel's coated wall, rings a darker middle just as bone does.
+        boost *= 1 - _blurred(_blurred(_blurred((boost > 0).float()))) ** 6
+    uneven = _field(voxels.shape, 6, random).mul_(random.uniform(0, 0.5)).add_(1).clamp_(min=0)
+    voxels += _blurred(boost * uneven) * (1 - bone)
+
+
+def _soft_point(scan: Volume, tissues: Array, random: Generator) -> Array:
+    tries = random.integers(scan.shape, size=(30, 3))
+    index = tuple(tries.T)
+    soft = (np.abs(scan.voxels[index]) < 130) & (tissues[index] != Tissue.BONE)
+    return scan.to_lps(tries[soft.argmax()])
+
+
+def _wandering(start: Array, count: int, step: float, random: Generator) -> Array:
+    direction = random.normal(0, 1, 3) * [1, 1, 1.5]
+    steps = direction / np.linalg.norm(direction) + random.normal(0, 0.3, (count, 3)).cumsum(0)
+    path = (step * steps / np.linalg.norm(steps, axis=1, keepdims=True)).cumsum(0)
+    return start + path - path[count // 2]
+
+
+def _spare_bone(scan: Volume, before: Array, bone: torch.Tensor) -> None:
+    to_tensor(scan.voxels).lerp_(to_tensor(before), (2 * bone).clamp_(max=1))
+
+
+def _add_vessels(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
+    """Arteries, veins of undiluted contrast, loops of bowel, and catheters."""
+    before = scan.voxels.copy()
+    for _ in range(random.integers(1, 4)):
+        path = _wandering(_soft_point(scan, tissues, random), 7, 16, random)
+        radius = float(np.exp(random.uniform(np.log(1.2), np.log(11))))
+        draw_tube(scan, path, radius, np.exp(random.uniform(np.log(150), np.log(800))))
+        if radius < 6 and random.random() < 0.3:
+            draw_tube(scan, path, radius, random.uniform(800, METAL_HU))
+    _spare_bone(scan, before, bone)
+
+
+def _add_calcifications(
+    scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator
+) -> None:
+    """Stones anywhere, and plaques on the walls of arteries."""
+    before = scan.voxels.copy()
+    for _ in range(random.integers(1, 5)):
+        stone = _soft_point(scan, tissues, random) + random.normal(0, 2, (2, 3))
+        draw_tube(scan, stone, random.uniform(1, 4), random.uniform(300, 1300))
+    artery = _blurred(to_tensor(tissues == Tissue.ARTERY))
+    plaques = (_field(artery.shape, 14, random) - random.uniform(0, 1)).clamp_(0, 1)
+    to_tensor(scan.voxels).add_(4 * artery * (1 - artery) * plaques * random.uniform(400, 1200))
+    _spare_bone(scan, before, bone)
+
+
+def _add_table(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
+    """Curved sheets and rails, in the air alone."""
+    _, rows, columns = (size * step for size, step in zip(scan.shape, scan.spacing, strict=True))
+    y, x = np.ogrid[0 : rows : scan.shape[1] * 1j, 0 : columns : scan.shape[2] * 1j]
+    air = to_array(_blurred(_blurred(to_tensor(scan.voxels)))) < -930
+    for _ in range(random.integers(1, 4)):
+        centre, radius = random.normal(0, 150, 2), random.uniform(0, 1) * rows
+        reach = np.hypot(y - centre[0], x - centre[1])
+        distance = np.abs(reach - reach.min() - radius)
+        cover = np.clip(random.uniform(0.8, 4) - distance, 0, 1)
+        scan.voxels[...] += air * cover * (random.uniform(0, 1500) - AIR_HU)
+
+
+def _add_metal(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
+    """A screw or a stem, with streaks. Whether metal within bone is bone is left open."""
+    middle = scan.to_lps(scan.shape / 2) + random.normal(0, 15, 3)
+    for _ in range(3):
+        angle = random.uniform(0, np.pi)
+        streak = middle + np.outer([-35, 35], [np.cos(angle), np.sin(angle), 0])
+        draw_tube(scan, streak, 1.2, random.choice([-300, 300]))
+    before = scan.voxels.copy()
+    draw_tube(scan, _wandering(middle, 3, 25, random), random.uniform(1.5, 7), METAL_HU)
+    tissues[(scan.voxels > before + 300) & (tissues == Tissue.BONE)] = Tissue.UNKNOWN

@@ -1,0 +1,62 @@
+"""A record of looking at masks: which model-labelled ones may teach, and where any is wrong."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from vertebra_labeler.errors import UserError
+from vertebra_labeler.volume import Array, Volume
+
+from .examples import Tissue
+from .tissues import DENSE_HU, near
+
+_VERDICTS = ("stray", "unmarked bone", "unclear", "fill")
+_CORTEX_HU = 450
+
+
+@dataclass(frozen=True)
+class Correction:
+    verdict: str
+    corners: Array  # Two opposite ones, in LPS millimetres.
+
+    def apply(self, scan: Volume, tissues: Array) -> None:
+        # A rim beyond the box shows which pieces run out of it.
+        region = scan.around(self.corners, 10)
+        labels = scan.with_voxels(tissues).around(self.corners, 10).voxels
+        inside = np.zeros(labels.shape, bool)
+        region.with_voxels(inside).around(self.corners, 0).voxels[...] = True
+        bone, dense = labels == Tissue.BONE, region.voxels > DENSE_HU
+        if self.verdict == "stray":
+            pieces, _ = ndimage.label(bone)
+            staying = bone & np.isin(pieces, pieces[~inside])
+            taken = bone | (labels == Tissue.UNKNOWN)
+            labels[inside & taken & ~near(staying, scan.spacing, 3)] = Tissue.MISTAKEN
+        elif self.verdict == "unmarked bone":
+            labels[inside & near(dense, scan.spacing, 9) & (labels == Tissue.OTHER)] = (
+                Tissue.UNKNOWN
+            )
+        elif self.verdict == "unclear":
+            labels[inside & near(dense | bone, scan.spacing, 1.5)] = Tissue.UNKNOWN
+        else:
+            solid = [
+                ndimage.binary_fill_holes(plane) for plane in bone | (region.voxels > _CORTEX_HU)
+            ]
+            labels[inside & np.array(solid)] = Tissue.BONE
+
+
+def read_review(path: Path) -> dict[str, list[Correction]]:
+    """Each listed case's corrections, which are like ["stray", [x, y, z], [x, y, z]]."""
+    try:
+        review = {
+            name: [Correction(verdict, np.reshape(box, (2, 3))) for verdict, *box in corrections]
+            for name, corrections in json.loads(path.read_bytes()).items()
+        }
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is not a review file: {error}") from error
+    for name, corrections in review.items():
+        if any(correction.verdict not in _VERDICTS for correction in corrections):
+            raise UserError(f"{path}: the verdicts of {name} must be among {', '.join(_VERDICTS)}")
+    return review

@@ -1,0 +1,25 @@
+"""A picture of what a training case will teach, with the millimetres that a review file needs."""
+
+from pathlib import Path
+
+from PIL import ImageDraw
+
+from vertebra_labeler.files import replacing
+from vertebra_labeler.training.cache import decoded
+
+from ..bone_mask import BoneMask
+from ..preview import draw_preview
+from .examples import Example, Tissue
+
+
+def save_review_picture(folder: Path, example: Example) -> None:
+    if not example.tissues:
+        return
+    bone = example.tissues.with_voxels((example.tissues.voxels == Tissue.BONE).view("u1"))
+    picture = draw_preview(decoded(example.scan), BoneMask(bone))
+    corners = example.scan.corners()
+    spans = zip("LPS", corners.min(0), corners.max(0), strict=True)
+    extent = ", ".join(f"{axis} {low:.0f} to {high:.0f}" for axis, low, high in spans)
+    ImageDraw.Draw(picture).text((8, 4), f"{example.case.name} ({example.source}): {extent}")
+    with replacing(folder / f"{example.case.name}.png") as scratch:
+        picture.save(scratch)

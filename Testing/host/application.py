@@ -9,14 +9,18 @@ import slicer
 import vtk
 from PySide6 import QtCore, QtWidgets
 
-from . import python_qt, widgets
+from . import editor, python_qt, widgets
 from .python_qt import Strict, StrictClass
-from .slice_view import SliceView
+from .views import SliceView, ThreeDView
 
 _VIEWS = {
     "Red": ("Axial", (380, 360)),
     "Green": ("Coronal", (380, 360)),
     "Yellow": ("Sagittal", (340, 726)),
+}
+_MANAGERS = {
+    "Slice": ("Markups{}", "ModelSlice{}", "Segmentations{}2D"),
+    "ThreeD": ("Camera{}", "Model{}", "Segmentations{}3D", "VolumeRendering{}"),
 }
 
 
@@ -41,7 +45,10 @@ class Application(QtCore.QObject):
 
     def layoutManager(self):
         return types.SimpleNamespace(
-            sliceViewNames=lambda: tuple(self.views), sliceWidget=self.views.get
+            sliceViewNames=lambda: tuple(self.views),
+            sliceWidget=self.views.get,
+            resetThreeDViews=self.threeDView.fit,
+            mrmlSliceLogics=self._logic.GetSliceLogics,
         )
 
     def applicationLogic(self):
@@ -88,6 +95,9 @@ class Application(QtCore.QObject):
             "Colors": slicer.vtkMRMLColorLogic,
             "Volumes": slicer.vtkSlicerVolumesLogic,
             "Markups": slicer.vtkSlicerMarkupsLogic,
+            "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic,
+            "Texts": slicer.vtkSlicerTextsLogic,
+            "VolumeRendering": slicer.vtkSlicerVolumeRenderingLogic,
         }
         for name, logicClass in logics.items():
             logic = logicClass()
@@ -98,9 +108,11 @@ class Application(QtCore.QObject):
                 slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda found=logic: found)
             )
         slicer.modules.colors.logic().AddDefaultColorNodes()
-        factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
-        factory.SetMRMLApplicationLogic(self._logic)
-        factory.RegisterDisplayableManager("vtkMRMLMarkupsDisplayableManager")
+        for kind, managers in _MANAGERS.items():
+            factory = getattr(slicer, f"vtkMRML{kind}ViewDisplayableManagerFactory").GetInstance()
+            factory.SetMRMLApplicationLogic(self._logic)
+            for name in managers:
+                factory.RegisterDisplayableManager("vtkMRML" + name.format("DisplayableManager"))
 
     def _createWindow(self):
         self.views = {name: SliceView(self._logic, name, *view) for name, view in _VIEWS.items()}
@@ -108,6 +120,8 @@ class Application(QtCore.QObject):
         grid = QtWidgets.QGridLayout()
         for view, place in zip(self.views.values(), [(0, 0), (1, 0), (0, 1, 2, 1)], strict=True):
             grid.addWidget(view, *place)
+        self.threeDView = ThreeDView(self._logic, (460, 726))
+        grid.addWidget(self.threeDView, 0, 2, 2, 1)
         QtWidgets.QHBoxLayout(self.window).addLayout(grid)
         self.window.show()
         self.window.activateWindow()
@@ -115,6 +129,13 @@ class Application(QtCore.QObject):
     def _installModules(self):
         slicer.app = Strict(self)
         slicer.qMRMLNodeComboBox = StrictClass(widgets.NodeComboBox)
+        slicer.qMRMLSegmentEditorWidget = StrictClass(editor.SegmentEditorWidget)
+        slicer.qSlicerSegmentEditorAbstractEffect = editor.MODES
+        _module("SegmentEditorEffects", AbstractScriptedSegmentEditorEffect=editor.AbstractEffect)
+        _module(
+            "qSlicerSegmentationsEditorEffectsPythonQt",
+            qSlicerSegmentEditorScriptedEffect=StrictClass(editor.ScriptedEffect),
+        )
         slicer.util.mainWindow = lambda: Strict(self.window)
         samples = types.SimpleNamespace(
             registerCustomSampleDataSource=lambda **sample: self.samples.append(sample)

@@ -11,9 +11,9 @@ from PySide6 import QtCore, QtGui, QtWidgets
 
 # Each of these has been checked to exist in Qt 5.15, which Slicer 5.12 is built with.
 _CLASSES = """
-    QAbstractItemView QByteArray QCheckBox QColor QFileDialog QFormLayout QHBoxLayout
-    QHeaderView QKeySequence QLabel QMenu QPixmap QProgressBar QPushButton QSettings QShortcut
-    QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt
+    QAbstractItemView QByteArray QCheckBox QColor QComboBox QFileDialog QFormLayout QHBoxLayout
+    QHeaderView QIcon QKeySequence QLabel QMenu QPixmap QProgressBar QPushButton QSettings QShortcut
+    QSlider QSpinBox QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt
 """
 
 
@@ -44,7 +44,8 @@ class Strict:
     def __getattr__(self, name):
         if self._property(name):
             return wrap(self._target.property(name))
-        return _positional(getattr(self._target, name))
+        value = getattr(self._target, name)
+        return _positional(value) if callable(value) else value
 
     def __setattr__(self, name, value):
         found = self._property(name)

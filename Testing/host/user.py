@@ -80,21 +80,26 @@ class User:
     def message(self):
         return self.widget("message").text()
 
-    def drag(self, start, end=None):
-        """In the sagittal view, between RAS points. Without `end`, a click."""
-        view = self.application.views["Yellow"]
-        view.node.JumpSliceByOffsetting(*start)
+    def hover(self, point, view=None):
+        view = view or self.application.views["Yellow"]
+        if view is not self.application.threeDView:
+            view.node.JumpSliceByOffsetting(*point)
+        QTest.mouseMove(view, view.pointAt(point) + QPoint(1, 0))
+        QTest.mouseMove(view, view.pointAt(point))
+        self.settle()
+        return view
+
+    def drag(self, start, end=None, keys=Qt.NoModifier, view=None):
+        """Between RAS points, by default in the sagittal view. Without `end`, a click."""
+        view = self.hover(start, view)
         path = [
             view.pointAt(point) for point in np.linspace(start, start if end is None else end, 4)
         ]
-        QTest.mouseMove(view, path[0] + QPoint(1, 0))
-        QTest.mouseMove(view, path[0])
-        self.settle()
-        QTest.mousePress(view, Qt.LeftButton, pos=path[0])
+        QTest.mousePress(view, Qt.LeftButton, keys, path[0])
         for point in path[1:] if end is not None else ():
             QTest.mouseMove(view, point)
             self.settle()
-        QTest.mouseRelease(view, Qt.LeftButton, pos=path[-1])
+        QTest.mouseRelease(view, Qt.LeftButton, keys, path[-1])
         self.settle()
 
     def load(self, path, name="Chest"):
@@ -103,7 +108,7 @@ class User:
         return volume
 
     def screenshot(self, path):
-        for view in self.application.views.values():
+        for view in (*self.application.views.values(), self.application.threeDView):
             view.draw()
         self.settle()
         self.application.window.grab().save(str(path))

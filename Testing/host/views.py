@@ -1,4 +1,4 @@
-"""A Qt widget around Slicer's real slice logic, displayable managers and interactor style."""
+"""Qt widgets around Slicer's real view logics, displayable managers and interactor styles."""
 
 import slicer
 import vtk
@@ -6,8 +6,8 @@ from PySide6 import QtCore, QtGui, QtWidgets
 from vtk.util.numpy_support import vtk_to_numpy
 
 
-class SliceView(QtWidgets.QWidget):
-    def __init__(self, applicationLogic, name, orientation, size):
+class View(QtWidgets.QWidget):
+    def __init__(self, size):
         super().__init__()
         self.setFixedSize(*size)
         self.setMouseTracking(True)
@@ -15,47 +15,13 @@ class SliceView(QtWidgets.QWidget):
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
         self._window.SetSize(*size)
-        renderer = vtk.vtkRenderer()
+        renderer = self._renderer = vtk.vtkRenderer()
         renderer.GetActiveCamera().ParallelProjectionOn()
         self._window.AddRenderer(renderer)
-        self._interactor = vtk.vtkGenericRenderWindowInteractor()
-        self._interactor.SetRenderWindow(self._window)
-        self._interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
-        self._interactor.Initialize()
-
-        self._logic = slicer.vtkMRMLSliceLogic()
-        self._logic.SetMRMLApplicationLogic(applicationLogic)
-        self._logic.SetMRMLScene(applicationLogic.GetMRMLScene())
-        applicationLogic.GetSliceLogics().AddItem(self._logic)
-        self.node = self._logic.AddSliceNode(name)
-        self.node.SetDefaultOrientation(orientation)
-        self.node.SetOrientation(orientation)
-
-        self._mapper = vtk.vtkImageMapper()
-        self._mapper.SetColorWindow(255)
-        self._mapper.SetColorLevel(127.5)
-        self._image = vtk.vtkActor2D()
-        self._image.SetMapper(self._mapper)
-        self._image.GetProperty().SetDisplayLocationToBackground()
-        renderer.AddViewProp(self._image)
-
-        self._managers = slicer.vtkMRMLDisplayableManagerGroup()
-        self._managers.Initialize(
-            slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance(), renderer
-        )
-        self._managers.SetMRMLDisplayableNode(self.node)
-        self._style = slicer.vtkMRMLSliceViewInteractorStyle()
-        self._style.SetSliceLogic(self._logic)
-        self._style.SetDisplayableManagers(self._managers)
-        self._style.SetInteractor(self._interactor)
-        self.fit()
-
-    # What the module may call on Slicer's qMRMLSliceWidget and qMRMLSliceView.
-    def sliceLogic(self):
-        return self._logic
-
-    def sliceView(self):
-        return self
+        self.interactor = vtk.vtkGenericRenderWindowInteractor()
+        self.interactor.SetRenderWindow(self._window)
+        self.interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
+        self.interactor.Initialize()
 
     def renderWindow(self):
         return self._window
@@ -63,24 +29,15 @@ class SliceView(QtWidgets.QWidget):
     def scheduleRender(self):
         """Rendering waits for `draw`, as software OpenGL would dominate every test."""
 
-    def fit(self):
-        self._logic.ResizeSliceNode(self.width(), self.height())
-        self._logic.FitSliceToAll()
-
-    def pointAt(self, ras):
-        rasToXy = vtk.vtkMatrix4x4()
-        vtk.vtkMatrix4x4.Invert(self.node.GetXYToRAS(), rasToXy)
-        x, y, *_ = rasToXy.MultiplyPoint([*ras, 1])
-        return QtCore.QPoint(round(x), self.height() - 1 - round(y))
-
-    def caption(self):
-        props = self._window.GetRenderers().GetFirstRenderer().GetViewProps()
-        return "".join(prop.GetInput() or "" for prop in props if prop.IsA("vtkTextActor"))
+    def _manage(self, factory, style):
+        self._managers = slicer.vtkMRMLDisplayableManagerGroup()
+        self._managers.Initialize(factory.GetInstance(), self._renderer)
+        self._managers.SetMRMLDisplayableNode(self.node)
+        self._style = style
+        style.SetDisplayableManagers(self._managers)
+        style.SetInteractor(self.interactor)
 
     def draw(self):
-        connection = self._logic.GetImageDataConnection()
-        self._mapper.SetInputConnection(connection)
-        self._image.SetVisibility(connection is not None)
         self._window.Render()
         pixels = vtk.vtkUnsignedCharArray()
         self._window.GetPixelData(0, 0, self.width() - 1, self.height() - 1, 0, pixels, 0)
@@ -103,7 +60,96 @@ class SliceView(QtWidgets.QWidget):
     def mouseReleaseEvent(self, event):
         self._forward(event, "LeftButtonReleaseEvent")
 
+    def mouseDoubleClickEvent(self, event):
+        self._forward(event, "LeftButtonDoubleClickEvent")
+
     def _forward(self, event, name):
         point = event.position().toPoint()
-        self._interactor.SetEventInformation(point.x(), self.height() - 1 - point.y())
-        self._interactor.InvokeEvent(name)
+        keys = (QtCore.Qt.ControlModifier, QtCore.Qt.ShiftModifier)
+        held = [bool(event.modifiers() & key) for key in keys]
+        self.interactor.SetEventInformation(point.x(), self.height() - 1 - point.y(), *held)
+        self.interactor.InvokeEvent(name)
+
+
+class SliceView(View):
+    def __init__(self, applicationLogic, name, orientation, size):
+        super().__init__(size)
+        self._logic = slicer.vtkMRMLSliceLogic()
+        self._logic.SetMRMLApplicationLogic(applicationLogic)
+        self._logic.SetMRMLScene(applicationLogic.GetMRMLScene())
+        applicationLogic.GetSliceLogics().AddItem(self._logic)
+        self.node = self._logic.AddSliceNode(name)
+        self.node.SetDefaultOrientation(orientation)
+        self.node.SetOrientation(orientation)
+
+        self._mapper = vtk.vtkImageMapper()
+        self._mapper.SetColorWindow(255)
+        self._mapper.SetColorLevel(127.5)
+        self._image = vtk.vtkActor2D()
+        self._image.SetMapper(self._mapper)
+        self._image.GetProperty().SetDisplayLocationToBackground()
+        self._renderer.AddViewProp(self._image)
+
+        style = slicer.vtkMRMLSliceViewInteractorStyle()
+        style.SetSliceLogic(self._logic)
+        self._manage(slicer.vtkMRMLSliceViewDisplayableManagerFactory, style)
+        self.fit()
+
+    # What the module may call on Slicer's qMRMLSliceWidget and qMRMLSliceView.
+    def sliceLogic(self):
+        return self._logic
+
+    def sliceView(self):
+        return self
+
+    def className(self):
+        return "qMRMLSliceWidget"
+
+    def fit(self):
+        self._logic.ResizeSliceNode(self.width(), self.height())
+        self._logic.FitSliceToAll()
+
+    def pointAt(self, ras):
+        rasToXy = vtk.vtkMatrix4x4()
+        vtk.vtkMatrix4x4.Invert(self.node.GetXYToRAS(), rasToXy)
+        x, y, *_ = rasToXy.MultiplyPoint([*ras, 1])
+        return QtCore.QPoint(round(x), self.height() - 1 - round(y))
+
+    def caption(self):
+        props = self._window.GetRenderers().GetFirstRenderer().GetViewProps()
+        return "".join(prop.GetInput() or "" for prop in props if prop.IsA("vtkTextActor"))
+
+    def draw(self):
+        connection = self._logic.GetImageDataConnection()
+        self._mapper.SetInputConnection(connection)
+        self._image.SetVisibility(connection is not None)
+        super().draw()
+
+
+class ThreeDView(View):
+    def __init__(self, applicationLogic, size):
+        super().__init__(size)
+        self._logic = slicer.vtkMRMLViewLogic()
+        self._logic.SetMRMLApplicationLogic(applicationLogic)
+        self._logic.SetMRMLScene(applicationLogic.GetMRMLScene())
+        self.node = self._logic.AddViewNode("1")
+        self._manage(
+            slicer.vtkMRMLThreeDViewDisplayableManagerFactory,
+            slicer.vtkMRMLThreeDViewInteractorStyle(),
+        )
+
+    def className(self):
+        return "qMRMLThreeDWidget"
+
+    @property
+    def camera(self):
+        return self._renderer.GetActiveCamera()
+
+    def fit(self):
+        self._renderer.ResetCamera()
+
+    def pointAt(self, ras):
+        self._renderer.SetWorldPoint(*ras, 1)
+        self._renderer.WorldToDisplay()
+        x, y, _ = self._renderer.GetDisplayPoint()
+        return QtCore.QPoint(round(x), self.height() - 1 - round(y))

@@ -1,10 +1,10 @@
-"""Imitations of the three Slicer and CTK widgets that the panel uses."""
+"""Imitations of the small Slicer and CTK widgets that the panels use."""
 
 from PySide6 import QtWidgets
 from PySide6.QtCore import Property, Signal
 
 
-def _stored(kind, name, default):
+def stored(kind, name, default):
     return Property(
         kind,
         lambda self: self.__dict__.get(f"_{name}", default),
@@ -14,10 +14,12 @@ def _stored(kind, name, default):
 
 class NodeComboBox(QtWidgets.QComboBox):
     currentNodeChanged = Signal(bool)
-    nodeTypes = _stored("QStringList", "nodeTypes", [])
-    showChildNodeTypes = _stored(bool, "showChildNodeTypes", True)
-    addEnabled = _stored(bool, "addEnabled", True)
-    removeEnabled = _stored(bool, "removeEnabled", True)
+    nodeTypes = stored("QStringList", "nodeTypes", [])
+    showChildNodeTypes = stored(bool, "showChildNodeTypes", True)
+    addEnabled = stored(bool, "addEnabled", True)
+    removeEnabled = stored(bool, "removeEnabled", True)
+    noneEnabled = stored(bool, "noneEnabled", False)
+    noneDisplay = stored(str, "noneDisplay", "None")
 
     def __init__(self):
         super().__init__()
@@ -36,13 +38,17 @@ class NodeComboBox(QtWidgets.QComboBox):
     def currentNode(self):
         return self._nodes[self.currentIndex()] if self.currentIndex() >= 0 else None
 
+    def setCurrentNode(self, node):
+        self.setCurrentIndex(self._nodes.index(node) if node in self._nodes else -1)
+
     def _fill(self, *_event):
         before = self.currentNode()
         nodes = self._scene.GetNodes() if self._scene else []
         self._nodes = [node for node in nodes if node.GetClassName() in self.nodeTypes]
+        self._nodes = [None] * self.noneEnabled + self._nodes
         self.blockSignals(True)
         self.clear()
-        self.addItems([node.GetName() for node in self._nodes])
+        self.addItems([node.GetName() if node else self.noneDisplay for node in self._nodes])
         if before in self._nodes:
             self.setCurrentIndex(self._nodes.index(before))
         self.blockSignals(False)
@@ -54,14 +60,14 @@ class CollapsibleButton(QtWidgets.QGroupBox):
     """Always open."""
 
     text = Property(str, QtWidgets.QGroupBox.title, lambda self, text: self.setTitle(text))
-    collapsed = _stored(bool, "collapsed", False)
+    collapsed = stored(bool, "collapsed", False)
 
 
 class PathLineEdit(QtWidgets.QLineEdit):
     Dirs = 1
     currentPathChanged = Signal(str)
     currentPath = Property(str, lambda self: self.text(), lambda self, path: self.setText(path))
-    filters = _stored(int, "filters", 0)
+    filters = stored(int, "filters", 0)
 
     def __init__(self):
         super().__init__()

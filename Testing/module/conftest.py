@@ -28,16 +28,22 @@ def failOnHiddenErrors(application, monkeypatch):
 
 
 @pytest.fixture
-def user(application, failOnHiddenErrors, monkeypatch):
+def widgetClass():
+    from VertebraLabeler import VertebraLabelerWidget
+
+    return VertebraLabelerWidget
+
+
+@pytest.fixture
+def user(application, failOnHiddenErrors, monkeypatch, widgetClass):
     import slicer
     from PySide6.QtCore import QSettings
 
     from host.user import User
-    from VertebraLabeler import VertebraLabelerWidget
 
-    module = application.openModule(VertebraLabelerWidget)
+    module = application.openModule(widgetClass)
     user = User(application)
-    user.worker = module.panel.logic.worker
+    user.panel, user.worker = module.panel, module.panel.logic.worker
     yield user
     slicer.mrmlScene.Clear()
     user.settle()

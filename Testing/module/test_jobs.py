@@ -62,7 +62,7 @@ def test_one_worker_serves_every_click_and_keeps_no_scan(user, labelled):
     user.label()
     assert user.worker.pid == pid != os.getpid()
     assert list(points()) == list(labelled)
-    assert not list(user.worker._folder.glob("*.npy"))
+    assert not list(user.worker._folder.rglob("*.npy"))
 
 
 @pytest.mark.parametrize(("fill", "message"), [(-1000, "No spine"), (200, "MRI")])

@@ -11,19 +11,22 @@ import vtk
 
 from samples import ROOT, SAMPLE
 
-MODULE = ROOT / "VertebraLabeler"
+MODULES = ("VertebraLabeler", "BoneMasking")
 
 
-def test_cmake_lists_every_file_of_the_module():
+@pytest.mark.parametrize("name", MODULES)
+def test_cmake_lists_every_file_of_the_module(name):
+    module = ROOT / name
     lists = re.findall(
-        r"set\(MODULE_PYTHON_\w+\s+([^)]*)\)", (MODULE / "CMakeLists.txt").read_text()
+        r"set\(MODULE_PYTHON_\w+\s+([^)]*)\)", (module / "CMakeLists.txt").read_text()
     )
-    files = {path.relative_to(MODULE).as_posix() for path in MODULE.rglob("*") if path.is_file()}
+    files = {path.relative_to(module).as_posix() for path in module.rglob("*") if path.is_file()}
     shipped = {
         name for name in files if not re.search(r"__pycache__|egg-info|CMakeLists|(^|/)\.", name)
     }
     assert sorted(" ".join(lists).split()) == sorted(shipped)
-    assert [path.name for path in MODULE.glob("*.py")] == ["VertebraLabeler.py"]
+    assert [path.name for path in module.glob("*.py")] == [f"{name}.py"]
+    assert f"add_subdirectory({name})" in (ROOT / "CMakeLists.txt").read_text()
 
 
 def test_the_catalogue_entry_matches_the_project():
@@ -45,17 +48,20 @@ def test_the_sample_is_registered_after_startup(application):
     assert sample["checksums"] == f"SHA256:{hashlib.sha256(SAMPLE.read_bytes()).hexdigest()}"
 
 
-def test_the_self_test_passes_and_slicers_process_never_imports_torch():
-    script = """
+@pytest.mark.parametrize("name", MODULES)
+def test_the_self_test_passes_and_slicers_process_never_imports_torch(name):
+    script = f"""
 import sys
 from host.application import Application
 application = Application()
-import VertebraLabeler
-application.closeModule(application.openModule(VertebraLabeler.VertebraLabelerWidget))
-VertebraLabeler.VertebraLabelerTest().runTest()
+import {name}
+application.closeModule(application.openModule({name}.{name}Widget))
+{name}.{name}Test().runTest()
 print("torch" in sys.modules)
 """
-    prefix = f"import sys; sys.path[:0] = {[str(MODULE), str(ROOT / 'Testing')]}"
+    prefix = (
+        f"import sys; sys.path[:0] = {[str(ROOT / folder) for folder in (*MODULES, 'Testing')]}"
+    )
     assert (
         subprocess.check_output([sys.executable, "-c", prefix + script], text=True).split()[-1]
         == "False"

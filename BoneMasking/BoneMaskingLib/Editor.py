@@ -1,0 +1,96 @@
+"""The Segment Editor that the panel holds."""
+
+from collections.abc import Callable
+from typing import Any
+
+import slicer
+import vtk
+
+from .Registration import EFFECT_NAME, MODULE_NAME
+from .Segments import SegmentOnScan, boneSegmentId
+
+_UNDO_STATES = 20
+
+
+class Editor(slicer.util.VTKObservationMixin):
+    def __init__(self, changed: Callable[[], None]):
+        super().__init__()
+        self._changed = changed
+        self.widget = slicer.qMRMLSegmentEditorWidget()
+        self.widget.objectName, self.widget.maximumNumberOfUndoStates = "editor", _UNDO_STATES
+        self.widget.sourceVolumeNodeSelectorVisible = False
+        self.widget.setEffectNameOrder([EFFECT_NAME, *self.widget.effectNameOrder()])
+        self.widget.setMRMLScene(slicer.mrmlScene)
+        self._node: Any = None
+        self._attach()
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
+        self.addObserver(scene, scene.EndCloseEvent, self._attach)
+        self.addObserver(scene, scene.EndImportEvent, self._attach)
+
+    @property
+    def segmentationNode(self) -> Any:
+        return self._node.GetSegmentationNode()
+
+    @property
+    def volumeNode(self) -> Any:
+        return self._node.GetSourceVolumeNode()
+
+    def bone(self) -> SegmentOnScan | None:
+        """The segment named Bone, or else the selected one."""
+        if not (self.segmentationNode and self.volumeNode):
+            return None
+        segmentId = boneSegmentId(self.segmentationNode) or self._node.GetSelectedSegmentID() or ""
+        bone = SegmentOnScan(self.segmentationNode, segmentId, self.volumeNode)
+        return bone if bone.segment else None
+
+    def show(self, segmentationNode: Any, volumeNode: Any) -> None:
+        if segmentationNode is not self.segmentationNode:
+            self.stopPainting()
+            self.widget.setSegmentationNode(segmentationNode)
+            if segmentationNode and (segmentId := boneSegmentId(segmentationNode)):
+                self.widget.setCurrentSegmentID(segmentId)
+        if segmentationNode:
+            self.widget.setSourceVolumeNode(volumeNode)
+
+    def paint(self) -> None:
+        self.widget.setActiveEffectByName(EFFECT_NAME)
+
+    def stopPainting(self) -> None:
+        self.widget.setActiveEffectByName("")
+
+    def setActive(self, active: bool) -> None:
+        if active:
+            self.widget.installKeyboardShortcuts()
+            self.widget.updateWidgetFromMRML()
+        else:
+            self.stopPainting()
+            self.widget.uninstallKeyboardShortcuts()
+            self.widget.removeViewObservations()
+
+    def cleanup(self) -> None:
+        self.setActive(False)
+        self.removeObservers()
+        self.widget.effectByName(EFFECT_NAME).self().cleanup()
+        self.widget.setMRMLScene(None)
+
+    def _attach(self, *_event: object) -> None:
+        node = slicer.mrmlScene.GetSingletonNode(MODULE_NAME, "vtkMRMLSegmentEditorNode")
+        if node is None:
+            node = slicer.vtkMRMLSegmentEditorNode()
+            node.SetSingletonTag(MODULE_NAME)
+            node = slicer.mrmlScene.AddNode(node)
+        if node.GetSegmentationNode() is None:
+            node.SetOverwriteMode(node.OverwriteNone)  # Bone and the vertebrae overlap.
+        self._node = node
+        if not self.hasObserver(node, vtk.vtkCommand.ModifiedEvent, self._onModified):
+            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onModified)
+        self.widget.setMRMLSegmentEditorNode(node)
+        self.widget.updateWidgetFromMRML()
+
+    def _onModified(self, *_event: object) -> None:
+        self._changed()
+
+    def _onSceneClosing(self, *_event: object) -> None:
+        self.show(None, None)
+        self.widget.removeViewObservations()

@@ -1,0 +1,23 @@
+"""Making the Segment Editor effect known to Slicer."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+MODULE_NAME = "BoneMasking"
+EFFECT_NAME = "Supervoxel paint"
+# Slicer loads an effect's file as a module named after its folder, so it has a folder to itself.
+_SOURCE = Path(__file__).parent / "SupervoxelPaint" / "SupervoxelPaintEffect.py"
+
+
+def newEffect() -> Any:
+    import qSlicerSegmentationsEditorEffectsPythonQt as effects
+
+    effect = effects.qSlicerSegmentEditorScriptedEffect(None)
+    effect.setPythonSource(_SOURCE.as_posix())
+    return effect
+
+
+@functools.cache
+def registerEffect() -> None:
+    newEffect().self().register()

@@ -1,0 +1,52 @@
+"""What Slicer calls on the effect. The work is in `PaintTool`, which loads on first use."""
+
+from pathlib import Path
+from typing import Any
+
+import qt
+from SegmentEditorEffects import AbstractScriptedSegmentEditorEffect
+from slicer.i18n import tr as _
+
+from BoneMaskingLib.Registration import EFFECT_NAME, newEffect
+
+
+class SupervoxelPaintEffect(AbstractScriptedSegmentEditorEffect):
+    def __init__(self, scriptedEffect: Any):
+        scriptedEffect.name, scriptedEffect.title = EFFECT_NAME, _("Supervoxel paint")
+        scriptedEffect.showEffectCursorInThreeDView = True
+        super().__init__(scriptedEffect)
+        self.tool: Any = None
+
+    def clone(self) -> Any:
+        return newEffect()
+
+    def icon(self) -> Any:
+        return qt.QIcon(str(Path(__file__).with_name("SupervoxelPaint.png")))
+
+    def helpText(self) -> str:
+        return "<html>" + _(
+            "Paint whole supervoxels of a CT, in slice views or in 3D<br>.<p>"
+            "<b>Click or drag:</b> add. <b>Ctrl+click or Ctrl+drag:</b> erase.<p>"
+        )
+
+    def activate(self) -> None:
+        from BoneMaskingLib.PaintTool import PaintTool
+
+        self.tool = self.tool or PaintTool(self.scriptedEffect)
+        self.tool.setActive(True)
+
+    def deactivate(self) -> None:
+        if self.tool:
+            self.tool.setActive(False)
+
+    def cleanup(self) -> None:
+        if self.tool:
+            self.tool.cleanup()
+        self.tool = None
+
+    def processInteractionEvents(self, interactor: Any, event: int, viewWidget: Any) -> bool:
+        return bool(self.tool and self.tool.onInteraction(interactor, event, viewWidget))
+
+    def processViewNodeEvents(self, _viewNode: Any, _event: int, viewWidget: Any) -> None:
+        if self.tool:
+            self.tool.onViewChanged(viewWidget)

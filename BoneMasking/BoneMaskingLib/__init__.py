@@ -1,0 +1,1 @@
+"""The Bone Masking module's panel, scene logic and Segment Editor effect."""

@@ -1,0 +1,108 @@
+set(MODULE_NAME BoneMasking)
+
+set(MODULE_PYTHON_SCRIPTS
+  BoneMasking.py
+  BoneMaskingLib/Canvases.py
+  BoneMaskingLib/Editor.py
+  BoneMaskingLib/FolderWork.py
+  BoneMaskingLib/Frames.py
+  BoneMaskingLib/Gestures.py
+  BoneMaskingLib/Highlight.py
+  BoneMaskingLib/Logic.py
+  BoneMaskingLib/Meshes.py
+  BoneMaskingLib/Outlines.py
+  BoneMaskingLib/PaintOptions.py
+  BoneMaskingLib/PaintTool.py
+  BoneMaskingLib/Painter.py
+  BoneMaskingLib/Panel.py
+  BoneMaskingLib/Registration.py
+  BoneMaskingLib/Segments.py
+  BoneMaskingLib/SelfTest.py
+  BoneMaskingLib/SupervoxelPaint/SupervoxelPaintEffect.py
+  BoneMaskingLib/Surfaces.py
+  BoneMaskingLib/Workspace.py
+  BoneMaskingLib/__init__.py
+  bone_masking/__init__.py
+  bone_masking/__main__.py
+  bone_masking/bone_mask.py
+  bone_masking/channels.py
+  bone_masking/cli.py
+  bone_masking/commands.py
+  bone_masking/context.py
+  bone_masking/decision.py
+  bone_masking/evaluation/__init__.py
+  bone_masking/evaluation/comparisons.py
+  bone_masking/evaluation/overlap.py
+  bone_masking/evaluation/plots.py
+  bone_masking/evaluation/ranking.py
+  bone_masking/evaluation/report.py
+  bone_masking/evaluation/run.py
+  bone_masking/evaluation/scoring.py
+  bone_masking/extras.py
+  bone_masking/features.py
+  bone_masking/graph.py
+  bone_masking/graph_cut.py
+  bone_masking/grid.py
+  bone_masking/jobs.py
+  bone_masking/linear.py
+  bone_masking/mask_files.py
+  bone_masking/masker.py
+  bone_masking/merging.py
+  bone_masking/networks.py
+  bone_masking/painting/__init__.py
+  bone_masking/painting/canvas.py
+  bone_masking/painting/canvas_file.py
+  bone_masking/painting/covering.py
+  bone_masking/painting/learning.py
+  bone_masking/painting/strokes.py
+  bone_masking/painting/touch_up.py
+  bone_masking/preview.py
+  bone_masking/prior.py
+  bone_masking/probability.py
+  bone_masking/refinement.py
+  bone_masking/segments.py
+  bone_masking/stages.py
+  bone_masking/supervoxels.py
+  bone_masking/training/__init__.py
+  bone_masking/training/atlases.py
+  bone_masking/training/augmentation.py
+  bone_masking/training/bone_task.py
+  bone_masking/training/classifiers.py
+  bone_masking/training/corpus.py
+  bone_masking/training/examples.py
+  bone_masking/training/preparation.py
+  bone_masking/training/review.py
+  bone_masking/training/review_pictures.py
+  bone_masking/training/run.py
+  bone_masking/training/settings.py
+  bone_masking/training/synthesis.py
+  bone_masking/training/tables.py
+  bone_masking/training/tissues.py
+  bone_masking/training/vertebra_task.py
+  bone_masking/vertebra_patches.py
+  bone_masking/vertebrae.py
+  bone_masking/worklist.py
+  )
+
+set(MODULE_PYTHON_RESOURCES
+  BoneMaskingLib/SupervoxelPaint/SupervoxelPaint.png
+  bone_masking/weights/atlases.json
+  bone_masking/weights/atlases.safetensors
+  bone_masking/weights/bone.json
+  bone_masking/weights/bone.safetensors
+  bone_masking/weights/classifiers.json
+  bone_masking/weights/classifiers.safetensors
+  bone_masking/weights/vertebra.json
+  bone_masking/weights/vertebra.safetensors
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  WITH_GENERIC_TESTS
+  )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+endif()

@@ -30,6 +30,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/commands.py
   bone_masking/context.py
   bone_masking/decision.py
+  bone_masking/dicom_seg.py
   bone_masking/evaluation/__init__.py
   bone_masking/evaluation/comparisons.py
   bone_masking/evaluation/overlap.py
@@ -38,7 +39,6 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/evaluation/report.py
   bone_masking/evaluation/run.py
   bone_masking/evaluation/scoring.py
-  bone_masking/extras.py
   bone_masking/features.py
   bone_masking/graph.py
   bone_masking/graph_cut.py
@@ -46,6 +46,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/jobs.py
   bone_masking/linear.py
   bone_masking/mask_files.py
+  bone_masking/mask_work.py
   bone_masking/masker.py
   bone_masking/merging.py
   bone_masking/networks.py

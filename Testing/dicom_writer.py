@@ -2,16 +2,16 @@
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.uid import CTImageStorage, generate_uid
+from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, generate_uid
 
 
-def write_series(folder, volume, slices=None, prefix="IM", **tags):
+def write_series(folder, volume, slices=None, prefix="IM", first_number=0, **tags):
     """One file for each index in `slices`, numbered against the order of their positions."""
     folder.mkdir(parents=True, exist_ok=True)
     slices = range(len(volume.voxels)) if slices is None else slices
     series = generate_uid()
     _, column, row = (volume.affine[:3, :3] / volume.spacing).T
-    for number, index in enumerate(reversed(slices)):
+    for number, index in enumerate(reversed(slices), first_number):
         image = Dataset()
         image.SOPClassUID, image.SOPInstanceUID = CTImageStorage, generate_uid()
         image.StudyInstanceUID = image.FrameOfReferenceUID = image.SeriesInstanceUID = series
@@ -26,3 +26,39 @@ def write_series(folder, volume, slices=None, prefix="IM", **tags):
         image.update(tags)
         image.save_as(folder / f"{prefix}{number}", enforce_file_format=True)
     return folder
+
+
+def write_multiframe(path, volume, frames):
+    """An enhanced CT whose frames are these slices, each with a scale of its own."""
+
+    def item(**values):
+        dataset = Dataset()
+        dataset.update(values)
+        return [dataset]
+
+    image = Dataset()
+    image.SOPClassUID, image.SOPInstanceUID = EnhancedCTImageStorage, generate_uid()
+    image.StudyInstanceUID = image.FrameOfReferenceUID = image.SeriesInstanceUID = generate_uid()
+    image.Modality, image.PatientName = "CT", "Test^Phantom"
+    _, column, row = (volume.affine[:3, :3] / volume.spacing).T
+    image.SharedFunctionalGroupsSequence = item(
+        PlaneOrientationSequence=item(ImageOrientationPatient=np.r_[row, column].round(7).tolist()),
+        PixelMeasuresSequence=item(
+            PixelSpacing=volume.spacing[1:].round(6).tolist(), SliceThickness=2
+        ),
+    )
+    image.PerFrameFunctionalGroupsSequence = [
+        item(
+            PlanePositionSequence=item(
+                ImagePositionPatient=volume.to_lps((index, 0, 0)).round(4).tolist()
+            ),
+            PixelValueTransformationSequence=item(
+                RescaleIntercept=-1024 - index, RescaleSlope=1, RescaleType="HU"
+            ),
+        )[0]
+        for index in frames
+    ]
+    stored = np.array([volume.voxels[index].clip(-1024) + 1024 + index for index in frames])
+    image.set_pixel_data(stored.astype(np.uint16), "MONOCHROME2", 16, generate_instance_uid=False)
+    image.save_as(path, enforce_file_format=True)
+    return path

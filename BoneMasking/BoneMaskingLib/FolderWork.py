@@ -7,6 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from bone_masking.worklist import Worklist
+from vertebra_labeler.cohort.finding import Item
 from vertebra_labeler.errors import UserError
 
 from .Canvases import canvasNodesOf, removeWithHelpers
@@ -17,8 +18,8 @@ from .Segments import SegmentOnScan, segmentationsOf
 class FolderWork:
     def __init__(self, folder: Path):
         self._worklist = Worklist.of(folder)
-        self._skipped: set[Path] = set()
-        self._scan: Path | None = None
+        self._skipped: set[Item] = set()
+        self._scan: Item | None = None
         self.volumeNode: Any = None
 
     @property
@@ -67,15 +68,15 @@ class FolderWork:
         self.volumeNode = None
 
     def openNext(self) -> list[str]:
-        """Opens the next scan that can be read, if any. Returns why others were passed over."""
-        from vertebra_labeler.reading import read_stored_scan
-
+        """Opens the next scan that can be read, if any. Returns what the reader had to say."""
         problems = []
         for scan in self._worklist.remaining():
             if scan in self._skipped:
                 continue
             try:
-                self.volumeNode, self._scan = addVolume(read_stored_scan(scan), scan.name), scan
+                opened = scan.open()
+                self.volumeNode, self._scan = addVolume(opened.volume, scan.path.name), scan
+                problems += [opened.note] * bool(opened.note)
                 break
             except (UserError, OSError) as error:
                 self._skipped.add(scan)

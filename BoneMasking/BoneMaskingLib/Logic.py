@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
@@ -12,14 +12,18 @@ from bone_masking.bone_mask import BoneMask
 from bone_masking.mask_files import SEGMENTATION_ENDING, write_mask
 from bone_masking.segments import OTHER_BONE_LABEL, Segment
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.files import replacing
+from vertebra_labeler.files import check_output, replacing
+from vertebra_labeler.formats import MASK_ENDINGS
 from vertebra_labeler.levels import ALL_LEVELS
 from vertebra_labeler.markups import is_doubtful
 from vertebra_labeler.volume import AIR_HU, Volume, swap_lps_ras, transform
 from VertebraLabelerLib.Geometry import moveBetween, scanOf, toWorld
 from VertebraLabelerLib.JobLogic import JobLogic
 
-from .Segments import SegmentOnScan, newSegmentation, segmentationsOf
+from .Segments import MASKED_TAG, SegmentOnScan, newSegmentation, segmentationsOf, tagOf
+
+if TYPE_CHECKING:
+    from vertebra_labeler.reading import Scan
 
 
 class Logic(JobLogic):
@@ -41,7 +45,8 @@ class Logic(JobLogic):
             segments = tuple(Segment(*fields) for fields in result["segments"])
             earlier = segmentationsOf(volumeNode)
             node = newSegmentation(
-                volumeNode, BoneMask(scan.with_voxels(np.load(result["labels"])), segments)
+                volumeNode,
+                BoneMask(scan.with_voxels(np.load(result["labels"])), segments, result["model"]),
             )
             for other in earlier:
                 other.SetDisplayVisibility(False)
@@ -90,8 +95,10 @@ def _centres(pointsNode: Any, volumeNode: Any) -> tuple[dict[str, list[float]], 
     return {level: centres[level] for level in ALL_LEVELS if level in centres}, doubtful
 
 
-def export(bone: SegmentOnScan, path: Path) -> None:
-    """A .seg.nrrd gets every segment. NIfTI gets bone and vertebrae, on the volume's grid."""
+def export(bone: SegmentOnScan, path: Path, scan: "Scan | None" = None) -> None:
+    """A .seg.nrrd gets every segment. The others get bone and vertebrae, on the volume's grid."""
+    storage = bone.volumeNode.GetStorageNode()
+    check_output(path, MASK_ENDINGS, True, [Path(storage.GetFileName() or "")] if storage else [])
     if path.name.lower().endswith(SEGMENTATION_ENDING):
         with replacing(path) as scratch:
             storage = slicer.vtkMRMLSegmentationStorageNode()
@@ -109,7 +116,13 @@ def export(bone: SegmentOnScan, path: Path) -> None:
             labels[inside & (labels > 0)] = segment.label
             vertebrae.append(segment)
     segments = (Segment(OTHER_BONE_LABEL if vertebrae else 1), *vertebrae)
-    write_mask(path, BoneMask(scanOf(bone.volumeNode).with_voxels(labels), segments))
+    mask = BoneMask(
+        scanOf(bone.volumeNode).with_voxels(labels),
+        segments,
+        tagOf(bone.segment, MASKED_TAG),
+        edited=True,
+    )
+    write_mask(path, mask, scan, overwrite=True)
 
 
 def maskedVolume(bone: SegmentOnScan, keepBone: bool) -> Any:

@@ -9,12 +9,13 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from bone_masking.mask_files import ENDINGS
 from vertebra_labeler.errors import UserError
+from vertebra_labeler.formats import MASK_ENDINGS
 from VertebraLabelerLib.Dependencies import ensureTorch
 from VertebraLabelerLib.JobBar import JobBar
 from VertebraLabelerLib.ModelSettings import jobSettings, settingsSection
 from VertebraLabelerLib.PointList import PointList
+from VertebraLabelerLib.Sources import scanForExport
 from VertebraLabelerLib.Widgets import askWhereToSave, button, row, textLabel, timer, volumeSelector
 from VertebraLabelerLib.WorkerClient import sharedWorker
 
@@ -108,7 +109,7 @@ class Panel:
                 action(
                     "export",
                     _("Export mask..."),
-                    _("Write a .seg.nrrd or NIfTI file."),
+                    _("Write a .seg.nrrd, NIfTI or DICOM file, by the name's ending."),
                     self._export,
                 ),
                 action(
@@ -228,9 +229,11 @@ class Panel:
             action(bone)
 
     def _export(self, bone: SegmentOnScan) -> None:
-        kinds = _("Masks") + f" ({' '.join('*' + ending for ending in ENDINGS)})"
-        if path := askWhereToSave(_("Export mask"), "bones" + ENDINGS[0], kinds, ENDINGS):
-            export(bone, path)
+        names = _("Slicer segmentation"), "NIfTI", "NIfTI", _("DICOM Segmentation")
+        if path := askWhereToSave(
+            _("Export mask"), "bones", dict(zip(MASK_ENDINGS, names, strict=True))
+        ):
+            export(bone, path, scanForExport(bone.volumeNode, path))
             self._bar.say(_("Saved {path}.").format(path=path))
 
     def _saveTrainingCase(self, bone: SegmentOnScan) -> None:

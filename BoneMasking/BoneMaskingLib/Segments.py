@@ -11,11 +11,12 @@ from bone_masking.bone_mask import BoneMask
 from bone_masking.grid import box_of, slices_of
 from bone_masking.painting.canvas import Piece
 from bone_masking.segments import BONE_NAME, Segment
+from vertebra_labeler import __version__
 from vertebra_labeler.volume import Array, transform
 
 from .Frames import imageAffine, movedBetween, orientedImage, volumeAffine, voxelsOf
 
-MASKED_TAG = "SpineAndBone.Masked"  # On a segment that began as the automatic mask.
+MASKED_TAG = "SpineAndBone.Model"  # Only on a segment that began as the automatic mask.
 _LABELMAP = "Binary labelmap"
 _VOLUME_ROLE = "referenceImageGeometryRef"
 _GLASSY_OPACITY = 0.3
@@ -57,7 +58,8 @@ def newSegmentation(volumeNode: Any, mask: BoneMask | None = None) -> Any:
     labels = mask.labels.voxels if mask else np.zeros((1, 1, 1), np.uint8)
     bone = _addSegment(segmentation, Segment(1), _cropped(labels > 0, affine))
     if mask:
-        bone.SetTag(MASKED_TAG, "1")
+        bone.SetTag(MASKED_TAG, mask.model)
+        bone.SetTag("SpineAndBone.Version", __version__)
     if vertebrae := [segment for segment in (mask.segments if mask else ()) if segment.level]:
         layer = _cropped(labels * (labels <= max(segment.label for segment in vertebrae)), affine)
         for segment in vertebrae:

@@ -16,13 +16,14 @@ def mask_bones(
     vertebrae: bool = False,
     model: str | PathLike[str] | None = None,
     device: str = "auto",
+    series: str | None = None,
 ) -> BoneMask:
     """Masks an image file, a DICOM folder or a SimpleITK image, on its own grid.
 
     Raises `vertebra_labeler.errors.UserError` if the scan or model cannot be used.
     """
-    from vertebra_labeler.reading import read_stored_scan
+    from vertebra_labeler.reading import open_scan
 
     from .masker import Masker
 
-    return Masker(model, device).mask(read_stored_scan(scan), vertebrae)
+    return Masker(model, device).mask(open_scan(scan, series).volume, vertebrae)

@@ -13,6 +13,9 @@ from .segments import Segment
 class BoneMask:
     labels: Volume  # uint8 on the scan's own grid. All that is not 0 is bone.
     segments: tuple[Segment, ...] = (Segment(1),)
+    model: str = ""  # Its digest.
+    doubt: float = 0.0  # The share of the mask's volume that the model expects to have wrong.
+    edited: bool = False
 
     @property
     def millilitres(self) -> float:

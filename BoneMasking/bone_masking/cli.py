@@ -7,11 +7,11 @@ from pathlib import Path
 from vertebra_labeler import __version__
 from vertebra_labeler.command_line import (
     DEVICES,
-    SCAN_HELP,
-    add_output_options,
+    add_scan_options,
     positive,
     run_command,
 )
+from vertebra_labeler.formats import MASK_ENDINGS
 
 from . import commands
 from .stages import DEFAULT_STAGES, STAGES
@@ -31,17 +31,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     add_command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
 
-    mask = add_command("mask", help="mask all the bone of one scan")
+    mask = add_command("mask", help="mask all the bone of a scan, or of a cohort")
     mask.set_defaults(command=commands.mask)
-    mask.add_argument("scan", type=Path, help=SCAN_HELP)
-    mask.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help=".seg.nrrd, .nii.gz or .nii"
-    )
+    add_scan_options(mask, MASK_ENDINGS)
     mask.add_argument("--vertebrae", action="store_true", help="give each vertebra its own segment")
     mask.add_argument(
         "--centres",
         type=Path,
-        metavar="POINTS.mrk.json",
+        metavar="POINTS",
         help="split the vertebrae by these centres, in place of labelling them afresh",
     )
     mask.add_argument(
@@ -52,7 +49,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="STAGE",
         help=f"any of {', '.join(STAGES)} (default: {' '.join(DEFAULT_STAGES) or 'none'})",
     )
-    add_output_options(mask)
 
     evaluate = add_command("evaluate", help="score a model on the held-out cases of a corpus")
     evaluate.set_defaults(command=commands.evaluate)

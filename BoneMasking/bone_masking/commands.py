@@ -2,56 +2,34 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
-from vertebra_labeler.command_line import PICTURE_ENDINGS, check_output, native_messages_hidden
+from vertebra_labeler.command_line import is_cohort, run_scans
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.files import replacing
+from vertebra_labeler.files import check_output, write_text
+
+from .mask_work import MaskWork
 
 
 def mask(
-    scan: Path,
-    output: Path,
-    vertebrae: bool,
-    centres: Path | None,
-    stages: Sequence[str],
-    preview: Path | Literal[True] | None,
-    overwrite: bool,
     model: Path | None,
     device: str,
+    vertebrae: bool,
+    stages: Sequence[str],
+    centres: Path | None,
+    **options: Any,
 ) -> None:
-    from vertebra_labeler.markups import read_centres, read_doubtful
-    from vertebra_labeler.reading import read_stored_scan
-
-    from .mask_files import ENDINGS, write_mask
-
-    if output.exists() and scan.exists() and output.samefile(scan):
-        raise UserError(f"{output} is the scan itself: choose another name")
-    check_output(output, ENDINGS, overwrite)
-    if preview is True:
-        ending = next(ending for ending in ENDINGS if output.name.lower().endswith(ending))
-        preview = output.with_name(output.name[: -len(ending)] + ".png")
-    if preview:
-        check_output(preview, PICTURE_ENDINGS, overwrite)
-    points, doubtful = (read_centres(centres), read_doubtful(centres)) if centres else (None, set())
-
-    with native_messages_hidden(), ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(read_stored_scan, scan)  # Reads while torch loads.
-        from .masker import Masker
-
-        masker = Masker(model, device)
-        volume = reading.result()
-    result = masker.mask(volume, vertebrae or bool(centres), points, doubtful, stages)
-    with ExitStack() as outputs:
-        if preview:
-            from .preview import draw_preview
-
-            draw_preview(volume, result).save(outputs.enter_context(replacing(preview)))
-        write_mask(output, result)
-    print(result.summary())
+    if centres and is_cohort(options["output"]):
+        raise UserError("--centres belongs to one scan, so the output must be a file")
+    work = MaskWork(
+        model and model.absolute(),
+        device,
+        vertebrae or bool(centres),
+        tuple(sorted(set(stages))),
+        centres,
+    )
+    run_scans(work, **options)
 
 
 def evaluate(plots: Path | None, json_file: Path | None, **options: Any) -> None:
@@ -61,8 +39,7 @@ def evaluate(plots: Path | None, json_file: Path | None, **options: Any) -> None
     report = evaluate_corpus(plots=plots, **options)
     print(format_report(report))
     if json_file:
-        with replacing(json_file) as scratch:
-            scratch.write_text(json.dumps(report, indent=2) + "\n")
+        write_text(json_file, json.dumps(report, indent=2) + "\n")
 
 
 def cache(

@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 
+from vertebra_labeler.errors import ScanError
 from vertebra_labeler.volume import AIR_HU, Array, Volume
 
 VOXEL_MM = 1.5
 METAL_HU = 3000
 SOLID_HU = -500
+MOST_LITRES = 1400  # 2.2 x 0.8 x 0.8 m.
 _CHUNK_VOXELS = 1 << 21
 
 
@@ -32,7 +34,13 @@ def solid_part(scan: Volume) -> Volume:
 def working_scan(scan: Volume) -> Volume:
     """Takes a reoriented scan."""
     scan = solid_part(scan)
-    return regridded(scan, np.maximum(np.round(scan.shape * scan.spacing / VOXEL_MM), 2))
+    shape = np.maximum(np.round(scan.shape * scan.spacing / VOXEL_MM), 2)
+    if (litres := shape.prod() * VOXEL_MM**3 / 1e6) > MOST_LITRES:
+        raise ScanError(
+            f"what is not air in the scan spans {litres:,.0f} litres, and the limit is "
+            f"{MOST_LITRES:,}: check its spacing, or crop it"
+        )
+    return regridded(scan, shape)
 
 
 def regridded(scan: Volume, shape: ArrayLike) -> Volume:

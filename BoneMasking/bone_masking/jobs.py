@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vertebra_labeler.jobs import Matrix, Progress, load_scan, saved_at, training_case
+from vertebra_labeler.jobs import Matrix, Progress, load_scan, training_case
+from vertebra_labeler.model_files import kept_loaded
 from vertebra_labeler.training.corpus import BONE_FILE
 
 from .bone_mask import BoneMask
@@ -34,7 +34,7 @@ def mask(
 ) -> dict[str, Any]:
     progress(0.1)
     scan = load_scan(voxels, affine)
-    masker = _masker(model, device, saved_at(model))
+    masker = _masker(model, device)
     progress(0.4)
     points = None if centres is None else {level: np.array(p) for level, p in centres.items()}
     result = masker.mask(scan, vertebrae, points, doubtful)
@@ -42,7 +42,12 @@ def mask(
     path = Path(voxels).with_name("labels.npy")
     np.save(path, result.labels.voxels)
     segments = [(segment.label, segment.level, segment.sure) for segment in result.segments]
-    return {"labels": str(path), "segments": segments, "summary": result.summary()}
+    return {
+        "labels": str(path),
+        "segments": segments,
+        "summary": result.summary(),
+        "model": result.model,
+    }
 
 
 def make_canvas(
@@ -50,7 +55,7 @@ def make_canvas(
 ) -> str:
     progress(0.05)
     scan = load_scan(voxels, affine)
-    masker = _masker(model, device, saved_at(model))
+    masker = _masker(model, device)
     progress(0.15)
     parsed = masker.parse(working_scan(scan.reoriented()))
     progress(0.35)
@@ -68,12 +73,15 @@ def save_training_case(
     scan = load_scan(voxels, affine)
     progress(0.2)
     with training_case(Path(corpus), scan.reoriented()) as (folder, partial):
-        write_mask(partial / BONE_FILE, BoneMask(scan.with_voxels(np.load(bone)).reoriented()))
+        write_mask(
+            partial / BONE_FILE,
+            BoneMask(scan.with_voxels(np.load(bone)).reoriented()),
+            overwrite=True,
+        )
     return str(folder)
 
 
-@functools.lru_cache(maxsize=1)
-def _masker(model: str | None, device: str, _saved_at: tuple[float, ...]) -> Masker:
+def _masker(model: str | None, device: str) -> Masker:
     from .masker import Masker
 
-    return Masker(model, device)
+    return kept_loaded(Masker, Path(model) if model else None, device)

@@ -1,36 +1,48 @@
-"""Writing a mask as a Slicer segmentation or as NIfTI, on exactly its own grid."""
+"""Writing a mask as a Slicer segmentation, NIfTI or DICOM, on exactly its own grid."""
 
 import gzip
 import struct
 import tempfile
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vertebra_labeler import __version__
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.files import replacing
+from vertebra_labeler.files import check_output, replacing
+from vertebra_labeler.formats import DICOM_ENDING, MASK_ENDINGS, ending_of
 from vertebra_labeler.volume import Volume, swap_lps_ras
 
 from .bone_mask import BoneMask
 
+if TYPE_CHECKING:
+    from vertebra_labeler.reading import Scan
+
 SEGMENTATION_ENDING = ".seg.nrrd"
-ENDINGS = (SEGMENTATION_ENDING, ".nii.gz", ".nii")
 FORMAT_VERSION = 1
 _NIFTI_DESCRIPTION, _NIFTI_FORM_CODES, _NIFTI_SFORM = 148, 252, 280  # Offsets into its header.
 
 
-def write_mask(path: str | PathLike[str], mask: BoneMask) -> None:
-    """The name's ending picks the format."""
+def write_mask(
+    path: str | PathLike[str], mask: BoneMask, scan: "Scan | None" = None, overwrite: bool = False
+) -> None:
+    """The name's ending picks the format. DICOM needs the scan."""
     path = Path(path)
-    name = path.name.lower()
-    if not name.endswith(ENDINGS):
-        raise UserError(f"cannot write {path}: its name must end in {' or '.join(ENDINGS)}")
-    if name.endswith(SEGMENTATION_ENDING):
+    check_output(path, MASK_ENDINGS, overwrite, scan.files if scan else ())
+    ending = ending_of(path, MASK_ENDINGS)
+    if ending == DICOM_ENDING:
+        if scan is None:
+            raise UserError(f"cannot write {path} without the scan, which its format refers to")
+        from .dicom_seg import write_segmentation
+
+        write_segmentation(path, mask, scan)
+        return
+    if ending == SEGMENTATION_ENDING:
         content = _segmentation_header(mask) + _packed(mask.labels.voxels.tobytes())
     else:
-        content = _packed(_nifti(mask)) if name.endswith(".gz") else _nifti(mask)
+        content = _packed(_nifti(mask)) if ending.endswith(".gz") else _nifti(mask)
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
@@ -57,6 +69,7 @@ def _segmentation_header(mask: BoneMask) -> bytes:
         "Segmentation_ReferenceImageExtentOffset:=0 0 0",
         f"SpineAndBone_Format:={FORMAT_VERSION}",
         f"SpineAndBone_Version:={__version__}",
+        f"SpineAndBone_Model:={mask.model}",
     ]
     for number, segment in enumerate(mask.segments):
         fields = {
@@ -95,7 +108,7 @@ def _nifti(mask: BoneMask) -> bytes:
         struct.pack_into("=12f", content, _NIFTI_SFORM, *rows.ravel())
     # NIfTI has no names to carry a question mark.
     doubt = f"; doubtful: {' '.join(mask.doubtful)}" if mask.doubtful else ""
-    text = f"SpineAndBone {__version__}{doubt}"
-    text = text if len(text) < 80 else f"SpineAndBone {__version__}; doubtful: most levels"
+    maker = f"SpineAndBone {__version__} {mask.model}".rstrip()
+    text = maker + (doubt if len(maker + doubt) < 80 else "; doubtful: most levels")
     struct.pack_into("80s", content, _NIFTI_DESCRIPTION, text.encode())
     return bytes(content)

@@ -2,15 +2,18 @@
 
 import functools
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 from torch import nn
 
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.loaded_networks import LoadedNetworks
+from vertebra_labeler.model_files import digest_of
 from vertebra_labeler.volume import Array, Centres, Volume
 
 from .bone_mask import BoneMask
@@ -26,6 +29,8 @@ from .segments import OTHER_BONE_LABEL, Segment
 from .stages import DEFAULT_STAGES, check_stages
 from .supervoxels import Supervoxels, candidates, partition
 from .vertebrae import label_vertebrae, with_cut_ends
+
+_OUTSIDE_MM = 15
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,13 @@ class Masker:
         self.folder = Path(model or SHIPPED_MODEL)
         self.decider: Decider = load_decider(self.folder)
         self._networks = LoadedNetworks(self.folder, NETWORKS, device, reduced_precision)
+        self.digest = digest_of(self.folder)
         self.labeller = Labeller(None, device, reduced_precision)
+
+    def load(self) -> str:
+        """Reads the bone network now, and not at the first scan. Returns the model's digest."""
+        self._networks.compute(lambda: self._networks["bone"])
+        return self.digest
 
     @functools.cached_property
     def atlases(self) -> list[Volume]:
@@ -75,18 +86,25 @@ class Masker:
         """
         check_stages(stages)
         upright = scan.reoriented()
+        if centres and (scan.depth_of(list(centres.values())).min(1) < -_OUTSIDE_MM).all():
+            raise UserError("all of the centres lie outside the scan: are they from another one?")
         if centres is None and (vertebrae or "prior" in stages or "zones" in stages):
             labelling = self.labeller.label(upright)
             centres = labelling.centres
             doubtful = [vertebra.level for vertebra in labelling.vertebrae if not vertebra.sure]
         parsed = self.parse(working_scan(upright))
-        chosen = self.decide(parsed, stages, centres or {})[1]
+        logits, chosen = self.decide(parsed, stages, centres or {})
         labels = scan.with_voxels(np.zeros(scan.shape, np.uint8))
         refiner = Refiner(upright, parsed.channels, parsed.supervoxels.labels)
         refiner.fill_scan(labels.reoriented().voxels, chosen)
+        sizes = parsed.features.sizes
+        doubt = min(expit(-np.abs(logits)) @ sizes / sizes[chosen].sum(), 1) if chosen.any() else 1
+        mask = BoneMask(labels, model=self.digest, doubt=float(doubt))
         if not vertebrae:
-            return BoneMask(labels)
-        return self.split(parsed.channels.scan, labels, centres or {}, doubtful)
+            return mask
+        return replace(
+            mask, segments=self._split(parsed.channels.scan, labels, centres or {}, doubtful)
+        )
 
     def parse(self, working: Volume) -> Parse:
         return self._networks.compute(lambda: parse(self._networks["bone"], working))
@@ -100,9 +118,9 @@ class Masker:
             prior = prior_features(self.atlases, centres, parsed.channels, parsed.supervoxels)
         return self.decider.decide(parsed.features, stages, centres, prior)
 
-    def split(
+    def _split(
         self, working: Volume, bone: Volume, centres: Centres, doubtful: Collection[str]
-    ) -> BoneMask:
+    ) -> tuple[Segment, ...]:
         """Names the vertebrae of a mask of ones, in place. One without a centre is doubtful."""
         bone.voxels[...] *= OTHER_BONE_LABEL
         extended = with_cut_ends(centres, bone)
@@ -112,4 +130,4 @@ class Masker:
         named = (
             Segment.vertebra(level, level in centres and level not in doubtful) for level in levels
         )
-        return BoneMask(bone, (Segment(OTHER_BONE_LABEL), *named))
+        return Segment(OTHER_BONE_LABEL), *named

@@ -26,4 +26,7 @@ class VertebraNetwork(UNet):
         return channels_as_cells(super().forward(cells))
 
 
-NETWORKS: Networks = {"bone": BoneNetwork, "vertebra": VertebraNetwork}
+NETWORKS: Networks = {
+    "bone": lambda settings: BoneNetwork(settings["width"]),
+    "vertebra": lambda settings: VertebraNetwork(settings["width"]),
+}

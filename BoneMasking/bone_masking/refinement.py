@@ -46,7 +46,7 @@ class Refiner:
         weights = ((up[:, None] * back)[:, :, None] * left).reshape(8, -1)
         logits = self._channels.logits.ravel()[corners]
         blurred = (weights * self._channels.scan.voxels.ravel()[corners]).sum(0)
-        detail = np.nan_to_num((self._scan[index] - blurred) * _LOGITS_PER_HU)
+        detail = np.nan_to_num((self._scan[index] - blurred) * _LOGITS_PER_HU, nan=-_MOST_LOGITS)
         side = (weights * logits).sum(0) * LOGIT_STEP + detail.clip(-_MOST_LOGITS, _MOST_LOGITS) > 0
         weights *= np.where((logits > 0) == side, np.float32(1), np.float32(1e-3))
         return self._labels.ravel()[corners[0] + self._corner_steps[weights.argmax(0)]]

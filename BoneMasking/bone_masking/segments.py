@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from vertebra_labeler import levels
 from vertebra_labeler.levels import ALL_LEVELS
-from vertebra_labeler.training.mask_centres import LEVEL_OF_LABEL
 
 SACRUM_LEVEL = "S2"  # Its centre stands for all of the sacrum below S1.
-LABEL_OF_LEVEL = {level: label for label, level in LEVEL_OF_LABEL.items()} | {SACRUM_LEVEL: 26}
+LABEL_OF_LEVEL = levels.LABEL_OF_LEVEL | {SACRUM_LEVEL: levels.SACRUM_LABEL}
 OTHER_BONE_LABEL = 100
 BONE_NAME = "Bone"
 

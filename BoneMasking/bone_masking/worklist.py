@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vertebra_labeler.dicom import is_ct_image
+from vertebra_labeler.cohort.finding import Item, scans_in
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.image_files import is_image_file
 
 from .mask_files import SEGMENTATION_ENDING
 
@@ -15,30 +14,20 @@ MASKS_FOLDER = "masks"
 @dataclass(frozen=True)
 class Worklist:
     folder: Path
-    scans: tuple[Path, ...]
+    scans: tuple[Item, ...]
 
     @classmethod
     def of(cls, folder: Path) -> "Worklist":
-        """Its image files, and each folder within it that holds CT slices."""
-        scans = set()
-        for path in folder.rglob("*"):
-            parts = path.relative_to(folder).parts
-            if parts[0] == MASKS_FOLDER or any(p[0] == "." for p in parts) or path.parent in scans:
-                continue
-            if path.is_file() and not path.name.lower().endswith(SEGMENTATION_ENDING):
-                if is_image_file(path):
-                    scans.add(path)
-                elif is_ct_image(path):
-                    scans.add(path.parent)
-        if not scans:
+        if not (scans := scans_in(folder, folder / MASKS_FOLDER)):
             raise UserError(f"{folder} holds no image files and no DICOM folders")
-        return cls(folder, tuple(sorted(scans)))
+        return cls(folder, tuple(scans))
 
-    def name_of(self, scan: Path) -> str:
-        return scan.relative_to(self.folder).as_posix() if scan != self.folder else self.folder.name
+    def name_of(self, scan: Item) -> str:
+        inside = scan.path != self.folder
+        return scan.path.relative_to(self.folder).as_posix() if inside else self.folder.name
 
-    def mask_of(self, scan: Path) -> Path:
+    def mask_of(self, scan: Item) -> Path:
         return self.folder / MASKS_FOLDER / (self.name_of(scan) + SEGMENTATION_ENDING)
 
-    def remaining(self) -> list[Path]:
+    def remaining(self) -> list[Item]:
         return [scan for scan in self.scans if not self.mask_of(scan).exists()]

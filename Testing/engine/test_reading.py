@@ -133,7 +133,6 @@ def test_a_missing_slice_is_interpolated_and_never_closed_up(small, tmp_path):
     ("slices", "tags", "cause"),
     [
         ([*range(7), *range(13, 20)], {}, "gap of 18 mm"),
-        ([*range(9), *range(9)], {}, "contrast phases"),
         (range(9), {"Modality": "MR"}, "MRI"),
         ([3], {}, "single slice"),
     ],

@@ -1,5 +1,4 @@
 import json
-import math
 import shutil
 import subprocess
 import sys
@@ -11,24 +10,24 @@ import pytest
 import safetensors.numpy
 import torch
 
-from samples import SAMPLE
 from vertebra_labeler import localising
 from vertebra_labeler.cli import main
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.image_files import write_image_file
-from vertebra_labeler.markups import read_centres, write_markups
-from vertebra_labeler.model import NETWORKS, SHIPPED_MODEL, load_network
+from vertebra_labeler.markups import read_centres
+from vertebra_labeler.model import SHIPPED_MODEL, load_network
+from vertebra_labeler.networks.btrfly import Btrfly
 from vertebra_labeler.networks.layers import for_inference
 from vertebra_labeler.reading import read_volume
 from vertebra_labeler.tensor_file import read_tensors, write_tensors
 from vertebra_labeler.training import btrfly_samples
-from vertebra_labeler.training.btrfly_loss import median_frequency_weights, paper_loss
 from vertebra_labeler.training.cache import encoded, read_cache
 from vertebra_labeler.training.corpus import list_cases
+from vertebra_labeler.training.datasets import list_sources
 from vertebra_labeler.training.drawing import draw_tube
 from vertebra_labeler.training.mask_centres import body_centres
 from vertebra_labeler.training.preparation import prepare
 from vertebra_labeler.training.settings import DEFAULT_SETTINGS, Settings
+from vertebra_labeler.training.store import in_memory
 from vertebra_labeler.training.tasks import train
 
 # Trains as `vertebra-labeler train` does, where only torch, numpy and scipy can be imported.
@@ -38,28 +37,11 @@ from pathlib import Path
 sys.modules.update(dict.fromkeys(["SimpleITK", "PIL", "safetensors", "pydicom", "tqdm"]))
 import vertebra_labeler.cli
 from vertebra_labeler.training import loop, tasks
+from vertebra_labeler.training.settings import Settings
 loop._CHECKPOINT_SECONDS, loop._ROUND_STEPS = 0, 4
-settings = dict.fromkeys(["localiser", "btrfly"], tasks.Settings(steps=24, width=2, batch=2))
+settings = dict.fromkeys(["localiser", "btrfly"], Settings(steps=24, width=2, batch=2))
 tasks.train(Path(sys.argv[1]), Path(sys.argv[2]), settings, device="cpu")
 """
-
-
-@pytest.fixture(scope="module")
-def small_corpus(tmp_path_factory, sample, sample_labelling):
-    folder = tmp_path_factory.mktemp("corpus")
-    for case in ("one", "two"):
-        write_markups(folder / "scans" / case / "centres.mrk.json", sample_labelling)
-        shutil.copy(SAMPLE, folder / "scans" / case / "ct.nii.gz")
-    (folder / "limbs" / "wall").mkdir(parents=True)
-    write_image_file(folder / "limbs/wall/ct.nii.gz", sample.cropped((0, 0, 0), (60, 100, 100)))
-    (folder / "cases.csv").write_text("case,split\ntwo,validation\n")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def cache(small_corpus):
-    assert main(["cache", str(small_corpus), "-o", str(small_corpus / "cache.npz")]) == 0
-    return small_corpus / "cache.npz"
 
 
 def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(cache, tmp_path):
@@ -92,7 +74,7 @@ def test_the_commands_train_from_a_folder_and_evaluate(small_corpus, tmp_path, c
     assert main([*arguments, "1"]) == 0
     assert main([*arguments, "2"]) == 1
     assert "other settings" in capfd.readouterr().err
-    assert isinstance(load_network(tmp_path, "btrfly"), NETWORKS["btrfly"])
+    assert isinstance(load_network(tmp_path, "btrfly"), Btrfly)
     assert main(["evaluate", str(small_corpus), "--json", str(tmp_path / "figures.json")]) == 0
     assert (
         json.loads((tmp_path / "figures.json").read_bytes())["figures"]["thoracic"][
@@ -112,7 +94,7 @@ def test_targets_stay_on_their_vertebrae_through_augmentation(cache, monkeypatch
     monkeypatch.setattr(btrfly_samples, "varied", lambda scan, *_: scan)
     random, errors = np.random.default_rng(0), []
     for _ in range(12):
-        drawn = btrfly_samples.vary(btrfly_samples.draw(example, random), random)
+        drawn = btrfly_samples.vary(btrfly_samples.draw(in_memory(example), random), random)
         for row in np.flatnonzero((drawn["to_centre"].abs() <= 1) * drawn["upright"]):
             for view, slab in ((0, 3), (1, 2)):
                 line = drawn["input"][view, slab, row]
@@ -124,20 +106,6 @@ def test_targets_stay_on_their_vertebrae_through_augmentation(cache, monkeypatch
                 )
     assert len(errors) > 100
     assert np.quantile(errors, 0.8) < 1.5
-
-
-def test_the_papers_loss_matches_a_value_worked_out_by_hand():
-    truth = torch.tensor([math.log(3), 0]).view(1, 1, 1, 1, 2)  # Its softmax is (3/4, 1/4).
-    loss = paper_loss(torch.zeros_like(truth), truth, torch.tensor([1.0, 2.0]))
-    assert loss.item() == pytest.approx(math.log(3) + (3 / 4 + 2 / 4) * math.log(2))
-
-
-def test_rare_levels_weigh_more(cache):
-    example = read_cache(cache)[0]
-    weights = median_frequency_weights([example, example, replace(example, centres={"T1": None})])
-    assert weights[[0, 1, 8, 9]].tolist() == pytest.approx(
-        [1, 2, 2 / 3, 1]
-    )  # Background, C1, T1, T2.
 
 
 def test_folding_batch_norm_changes_nothing():
@@ -174,7 +142,7 @@ def test_the_shipped_model_has_the_default_recipe_and_no_validation_case(corpus)
     for name, settings in DEFAULT_SETTINGS.items():
         description = json.loads((SHIPPED_MODEL / f"{name}.json").read_bytes())
         assert set(description.pop("trained_on")) <= training
-        assert description == {"format": 1, **vars(settings)}
+        assert description.pop("format") == 1 and Settings(**description) == settings
 
 
 def test_centres_from_a_mask_are_body_centres(corpus):
@@ -185,6 +153,6 @@ def test_centres_from_a_mask_are_body_centres(corpus):
 
 @pytest.mark.parametrize(("name", "level"), [("verse631", "T13"), ("s0001", "L3")])
 def test_a_label_map_becomes_a_scan_with_marrow_at_its_centres(corpus, name, level):
-    example = prepare(corpus, next(case for case in list_cases(corpus) if case.name == name))
+    example = prepare(next(source for source in list_sources(corpus) if source.case.name == name))
     code = example.spine.around(example.centres[level], 2).voxels.mean()
     assert 60 < code * 20 - 1000 < 320

@@ -127,7 +127,7 @@ class Application(QtCore.QObject):
         self.window.activateWindow()
 
     def _installModules(self):
-        slicer.app = Strict(self)
+        slicer.app, slicer.dicomDatabase = Strict(self), None
         slicer.qMRMLNodeComboBox = StrictClass(widgets.NodeComboBox)
         slicer.qMRMLSegmentEditorWidget = StrictClass(editor.SegmentEditorWidget)
         slicer.qSlicerSegmentEditorAbstractEffect = editor.MODES

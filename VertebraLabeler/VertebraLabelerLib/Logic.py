@@ -1,7 +1,7 @@
 """The module's scene logic: labelling jobs, the reviews they start, and saving. No widgets."""
 
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import slicer
@@ -10,13 +10,16 @@ from slicer.i18n import tr as _
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evidence import Evidence
-from vertebra_labeler.markups import write_markups
+from vertebra_labeler.outputs import write_labelling
 
 from .Geometry import moveBy, scanOf, toWorld, worldScanOf
 from .JobLogic import JobListener, JobLogic
 from .PointList import PointList
 from .Review import Review
 from .WorkerClient import WorkerClient
+
+if TYPE_CHECKING:
+    from vertebra_labeler.reading import Scan
 
 
 class Listener(JobListener, Protocol):
@@ -90,9 +93,9 @@ class Logic(JobLogic):
         )
 
     @staticmethod
-    def export(review: Review, path: Path) -> None:
+    def export(review: Review, path: Path, scan: "Scan") -> None:
         """In the volume's own coordinates, so that the points fit the volume's file."""
-        write_markups(path, review.draft.labelling, review.draft.reviewed)
+        write_labelling(path, review.draft.labelling, scan, True, review.draft.reviewed)
 
     def _showLabels(self, volumeNode: Any, evidence: Evidence) -> str:
         message = ""

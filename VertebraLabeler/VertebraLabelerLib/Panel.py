@@ -8,7 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.markups import ENDING
+from vertebra_labeler.formats import CENTRE_ENDINGS
 from vertebra_labeler.volume import Array
 
 from .CorrectionTools import CorrectionTools
@@ -19,6 +19,7 @@ from .Logic import Logic
 from .ModelSettings import jobSettings, settingsSection
 from .Review import Review
 from .SliceViews import LevelCaptions, jumpTo
+from .Sources import scanForExport
 from .Widgets import askWhereToSave, button, row, timer, volumeSelector
 from .WorkerClient import sharedWorker
 
@@ -97,7 +98,7 @@ class Panel:
         export = button(
             "export",
             _("Export points..."),
-            _("Write the points as a markups file."),
+            _("Write the points as markups, VerSe JSON, CSV or DICOM, by the name's ending."),
             lambda: self._act(self._export),
         )
         self._saveCase = button(
@@ -168,9 +169,10 @@ class Panel:
         return {v.level + "?" * (not v.sure): positions[v.level] for v in vertebrae}
 
     def _export(self, review: Review) -> None:
-        kinds = _("Markups") + f" (*{ENDING})"
-        if path := askWhereToSave(_("Export points"), "vertebrae" + ENDING, kinds, (ENDING,)):
-            self.logic.export(review, path)
+        names = _("Slicer markups"), _("VerSe centroids"), _("Table"), _("DICOM Structured Report")
+        kinds = dict(zip(CENTRE_ENDINGS, names, strict=True))
+        if path := askWhereToSave(_("Export points"), "vertebrae", kinds):
+            self.logic.export(review, path, scanForExport(review.points.volumeNode, path))
             self._bar.say(_("Saved {path}.").format(path=path))
 
     def _saveTrainingCase(self, review: Review) -> None:

@@ -63,12 +63,17 @@ def volumeSelector() -> Any:
     return volumes
 
 
-def askWhereToSave(title: str, name: str, kinds: str, endings: tuple[str, ...]) -> Path | None:
-    """A name that lacks one of the endings gets the first."""
-    typed = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, name, kinds)
+def askWhereToSave(title: str, stem: str, kinds: Mapping[str, str]) -> Path | None:
+    """`kinds` names the format of each ending. A name that has none of them gets the first."""
+    endings = tuple(kinds)
+    # One filter, as PythonQt cannot tell which of several was picked.
+    patterns = f"{', '.join(dict.fromkeys(kinds.values()))} ({' '.join('*' + e for e in endings)})"
+    typed = qt.QFileDialog.getSaveFileName(
+        slicer.util.mainWindow(), title, stem + endings[0], patterns
+    )
     if not typed or typed.lower().endswith(endings):
         return Path(typed) if typed else None
-    path = Path(typed.removesuffix("." + endings[0].rpartition(".")[2]) + endings[0])
+    path = Path(typed + endings[0])
     # The dialog asked about replacing only the name as typed.
     if path.exists():
         raise UserError(

@@ -13,7 +13,10 @@ __version__ = "0.1.0"
 
 
 def label_vertebrae(
-    scan: ScanSource, model: str | PathLike[str] | None = None, device: str = "auto"
+    scan: ScanSource,
+    model: str | PathLike[str] | None = None,
+    device: str = "auto",
+    series: str | None = None,
 ) -> Labelling:
     """Labels an image file, a DICOM folder or a SimpleITK image.
 
@@ -22,4 +25,4 @@ def label_vertebrae(
     from .labeller import Labeller
     from .reading import read_scan
 
-    return Labeller(model, device).label(read_scan(scan))
+    return Labeller(model, device).label(read_scan(scan, series))

@@ -18,10 +18,12 @@ from .volume import Array
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
-def write_archive(path: Path, index: dict[str, Any], arrays: Mapping[str, Array]) -> None:
+def write_archive(
+    path: Path, index: dict[str, Any], arrays: Mapping[str, Array], packed: bool = True
+) -> None:
     # LZMA, which np.savez cannot choose, keeps a corpus small enough to carry to another machine.
     with replacing(path) as scratch:
-        pack_archive(scratch, index, arrays, zipfile.ZIP_LZMA)
+        pack_archive(scratch, index, arrays, zipfile.ZIP_LZMA if packed else zipfile.ZIP_STORED)
 
 
 def pack_archive(

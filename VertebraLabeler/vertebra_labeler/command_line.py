@@ -4,14 +4,14 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
+from typing import Literal
 
+from .cohort.work import Work
 from .errors import UserError
 
-SCAN_HELP = "a NIfTI, NRRD or MetaImage file, or a DICOM folder"
 DEVICES = ("auto", "cpu", "cuda", "mps")
-PICTURE_ENDINGS = (".png", ".jpg", ".jpeg")
 
 
 def run_command(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
@@ -33,7 +33,24 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_output_options(command: argparse.ArgumentParser) -> None:
+def add_scan_options(command: argparse.ArgumentParser, endings: Sequence[str]) -> None:
+    command.add_argument(
+        "scans",
+        type=Path,
+        nargs="+",
+        metavar="SCAN",
+        help="a NIfTI, NRRD or MetaImage file or a DICOM folder; for a cohort, also a folder of "
+        "them or a CSV list",
+    )
+    command.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help=f"a file that ends in {', '.join(endings)}; or a folder, for a cohort",
+    )
+    command.add_argument("--series", metavar="N[:PHASE]", help="which series of a DICOM folder")
     command.add_argument(
         "--preview",
         type=Path,
@@ -43,27 +60,52 @@ def add_output_options(command: argparse.ArgumentParser) -> None:
         help="also draw the result (default: beside the output)",
     )
     command.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+    command.add_argument(
+        "--formats",
+        nargs="+",
+        type=lambda name: name.lower().lstrip("."),
+        choices=[ending[1:] for ending in endings],
+        help=f"a cohort's files (default: {endings[0][1:]})",
+    )
+    command.add_argument("--cluster", metavar="ADDRESS", help="run a cohort on this Dask scheduler")
 
 
-def check_output(path: Path, endings: tuple[str, ...], overwrite: bool) -> None:
-    if not path.name.lower().endswith(endings):
-        raise UserError(f"cannot write {path}: its name must end in {' or '.join(endings)}")
-    if path.is_dir():
-        raise UserError(f"cannot write {path}: it is a folder")
-    if path.exists() and not overwrite:
-        raise UserError(
-            f"{path} exists and may hold corrections: choose another name, or pass --overwrite"
-        )
+def run_scans(
+    work: Work,
+    scans: Sequence[Path],
+    output: Path,
+    series: str | None,
+    preview: Path | Literal[True] | None,
+    overwrite: bool,
+    formats: Sequence[str] | None,
+    cluster: str | None,
+) -> None:
+    """An output that is a folder, or has no ending, makes it a cohort."""
+    if not is_cohort(output):
+        if len(scans) > 1 or formats or cluster:
+            raise UserError("several scans, --formats and --cluster need a folder as the output")
+        from .cohort.single import run_single
+
+        run_single(work, scans[0], series, output, preview, overwrite)
+        return
+    from .cohort.run import run_cohort
+
+    endings = [f".{name}" for name in dict.fromkeys(formats)] if formats else work.endings[:1]
+    run_cohort(work, scans, series, output, endings, overwrite, cluster)
+
+
+def is_cohort(output: Path) -> bool:
+    return output.is_dir() or not output.suffix
 
 
 @contextmanager
 def native_messages_hidden() -> Iterator[None]:
-    """ITK's readers print to the terminal, which would bury the one line that matters."""
+    """ITK's readers print to the terminal, which would bury the lines that matter."""
     terminal = os.dup(2)
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
+    with os.fdopen(terminal, "w", buffering=1, errors="replace") as own, redirect_stderr(own):
+        try:
+            yield
+        finally:
+            os.dup2(terminal, 2)

@@ -1,69 +1,38 @@
 """What each command does. Each imports only what it needs, as start-up is most of a run's time."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from .command_line import PICTURE_ENDINGS, check_output, native_messages_hidden
-from .files import replacing
-from .training.settings import DEFAULT_SETTINGS
-
-
-def label(
-    scan: Path,
-    output: Path,
-    preview: Path | Literal[True] | None,
-    overwrite: bool,
-    model: Path | None,
-    threshold: float,
-    device: str,
-) -> None:
-    from .markups import ENDING, write_markups
-    from .reading import read_scan
-
-    if preview is True:
-        preview = output.with_name(output.name[: -len(ENDING)] + ".png")
-    check_output(output, (ENDING,), overwrite)
-    if preview:
-        check_output(preview, PICTURE_ENDINGS, overwrite)
-
-    with native_messages_hidden(), ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(read_scan, scan)  # Reads while torch loads.
-        from .labeller import Labeller
-
-        labeller = Labeller(model, device)
-        volume = reading.result()
-    labelling = labeller.label(volume, threshold)
-    with ExitStack() as outputs:
-        if preview:
-            from .preview import draw_preview
-
-            draw_preview(volume, labelling).save(outputs.enter_context(replacing(preview)))
-        write_markups(output, labelling)
-    print(labelling.summary())
+from .command_line import run_scans
+from .errors import UserError
+from .extras import require_extra
+from .files import check_output, write_text
+from .label_work import LabelWork
+from .training.settings import FINE_TUNING, PRESETS, Recipe, changed, read_recipe
 
 
-def evaluate(
-    data: Path,
-    model: Path | None,
-    cross_validation: bool,
-    stress: bool,
-    previews: Path | None,
-    json_file: Path | None,
-    threshold: float,
-    device: str,
-) -> None:
+def label(model: Path | None, device: str, threshold: float, **options: Any) -> None:
+    run_scans(LabelWork(model and model.absolute(), device, threshold), **options)
+
+
+def evaluate(json_file: Path | None, plots: Path | None, **options: Any) -> None:
     from .evaluation.report import format_report
     from .evaluation.run import evaluate_corpus
 
-    report = evaluate_corpus(data, model, cross_validation, stress, previews, threshold, device)
+    if plots:
+        require_extra("training", "--plots", "matplotlib")
+        options["analysis"] |= not options["predictions"]
+    report = evaluate_corpus(**options)
     print(format_report(report))
     if json_file:
-        with replacing(json_file) as scratch:
-            scratch.write_text(json.dumps(report, indent=2) + "\n")
+        write_text(json_file, json.dumps(report, indent=2) + "\n")
+    if plots:
+        from .evaluation.plots import plot_reports
+
+        plot_reports(plots, {"predictions" if options["predictions"] else "model": report})
 
 
 def cache(data: Path, output: Path) -> None:
@@ -71,25 +40,56 @@ def cache(data: Path, output: Path) -> None:
     from .training.tasks import load_examples
 
     check_output(output, (".npz",), overwrite=True)
-    write_cache(output, load_examples(data))
+    with tempfile.TemporaryDirectory() as folder:
+        handles = load_examples(data, Path(folder))
+        write_cache(output, (replace(handle.load(), case=handle.case) for handle in handles))
     print(f"Wrote {output}, {output.stat().st_size / 1e6:.1f} MB.")
 
 
 def train(
     data: Path,
     output: Path,
+    preset: str,
     network: str | None,
+    fine_tune: Path | Literal[True] | None,
     fold: int | None,
-    device: str,
-    **changes: int | None,
+    **options: Any,
 ) -> None:
-    from .training import tasks
+    if fine_tune and (fold or options["width"] or preset != "default"):
+        raise UserError("--fine-tune cannot go with --fold, --width or --preset")
+    recipe = _recipe(FINE_TUNING if fine_tune else PRESETS[preset], options)
+    if network and network not in recipe:
+        raise UserError(f"the {preset} preset has the networks {' and '.join(recipe)}")
+    recipe = {network: recipe[network]} if network else recipe
+    if fine_tune:
+        from .model import SHIPPED_MODEL
+        from .training import fine_tuning
 
-    given = {name: value for name, value in changes.items() if value is not None}
-    settings = {
-        name: replace(default, **given)
-        for name, default in DEFAULT_SETTINGS.items()
-        if network in (None, name)
-    }
-    tasks.train(data, output, settings, fold, device)
+        start = SHIPPED_MODEL if fine_tune is True else fine_tune
+        print(fine_tuning.fine_tune(data, output, recipe, start, **options))
+    else:
+        from .training import tasks
+
+        tasks.train(data, output, recipe, fold, **options)
     print(f"Wrote {output}.")
+
+
+def reproduce(localiser: Path | Literal[True] | None, **options: Any) -> None:
+    recipe = _recipe(PRESETS["paper"], options)
+    from .model import SHIPPED_MODEL
+    from .paper import experiments
+
+    print(
+        experiments.reproduce(
+            recipe=recipe, localiser=SHIPPED_MODEL if localiser is True else localiser, **options
+        )
+    )
+
+
+def _recipe(base: Recipe, options: dict[str, Any]) -> Recipe:
+    """Takes its options out of `options`. Those on the command line outrank the file."""
+    path = options.pop("settings")
+    given = {name: value for name in ("steps", "width", "seed") if (value := options.pop(name))}
+    return {
+        name: changed(s, given) for name, s in (read_recipe(path, base) if path else base).items()
+    }

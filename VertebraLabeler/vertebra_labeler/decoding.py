@@ -49,7 +49,7 @@ def renumber(evidence: Evidence, constraints: Constraints, others: Sequence[Pin]
 def assess(evidence: Evidence, constraints: Constraints, numbering: Numbering) -> Labelling:
     """How far a numbering can be trusted, against every spine that the constraints allow."""
     if not numbering:
-        return Labelling(evidence=evidence)
+        return Labelling(evidence=evidence, model=evidence.model)
     positions = np.array(list(numbering.values()))
     rivals = _level_probabilities(evidence, constraints, evidence.along(positions))
     own = range(len(numbering)), [ALL_LEVELS.index(level) for level in numbering]
@@ -72,7 +72,9 @@ def assess(evidence: Evidence, constraints: Constraints, numbering: Numbering) -
     )
     alternative = _alternative(evidence, constraints, vertebrae, rivals)
     fixed_by = (*anchors.agreeing, *(f"your {level}" for level in named))
-    return Labelling(vertebrae, fixed_by, anchors.contradicted, alternative, evidence)
+    return Labelling(
+        vertebrae, fixed_by, anchors.contradicted, alternative, evidence, evidence.model
+    )
 
 
 def _has_undeclared_variant(numbering: Numbering, constraints: Constraints) -> bool:

@@ -26,10 +26,18 @@ class Evidence:
     roles: Array  # Probability of each `Role`.
     levels: Array  # Each level's highest value in the row's slice of the outer product.
     header_fault: str = ""  # "upside down" or "back to front", when the header has it so.
+    model: str = ""  # The digest of the model that saw it.
 
     def to_json(self) -> str:
         rows = {name: np.round(getattr(self, name), _DECIMALS).tolist() for name in _ROW_FIELDS}
-        return json.dumps({"format": FORMAT_VERSION, "header_fault": self.header_fault, **rows})
+        return json.dumps(
+            {
+                "format": FORMAT_VERSION,
+                "header_fault": self.header_fault,
+                "model": self.model,
+                **rows,
+            }
+        )
 
     @classmethod
     def from_json(cls, text: str) -> "Evidence":
@@ -37,7 +45,7 @@ class Evidence:
         if stored["format"] > FORMAT_VERSION:
             raise UserError("these labels were saved by a newer version of SpineAndBone")
         rows = {name: np.array(stored[name], float) for name in _ROW_FIELDS}
-        return cls(**rows, header_fault=stored["header_fault"])
+        return cls(**rows, header_fault=stored["header_fault"], model=stored.get("model", ""))
 
     def transformed(self, move: Move) -> "Evidence":
         """The same evidence for a scan that has been moved."""
@@ -66,7 +74,7 @@ class Evidence:
         )
 
 
-_ROW_FIELDS = [field.name for field in fields(Evidence) if field.name != "header_fault"]
+_ROW_FIELDS = [field.name for field in fields(Evidence) if field.type is not str]
 
 
 def outer_product_profile(sagittal: Array, coronal: Array, threshold: float) -> Array:

@@ -17,6 +17,10 @@ class _Pixels:
         self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
 
 
+def shared_array(image: sitk.Image) -> Array:
+    return np.asarray(_Pixels(image))
+
+
 def affine_of(header: Any) -> Array:
     """For the (k, j, i) array of an image, or of a reader that has read its header."""
     dimension = header.GetDimension()
@@ -28,7 +32,7 @@ def affine_of(header: Any) -> Array:
 
 def to_volume(image: sitk.Image) -> Volume:
     check_grid(image.GetSize(), image.GetSpacing(), image.GetNumberOfComponentsPerPixel())
-    voxels = np.asarray(_Pixels(image)).reshape(image.GetSize()[2::-1])
+    voxels = shared_array(image).reshape(image.GetSize()[2::-1])
     return Volume(voxels, affine_of(image))
 
 

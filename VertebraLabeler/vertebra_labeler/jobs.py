@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,12 +13,10 @@ from .errors import ScanError
 from .files import replacing
 from .labelling import Labelling, Vertebra
 from .markups import write_markups
+from .model_files import kept_loaded
 from .scan_checks import check_grid, check_hounsfield
 from .training.corpus import CENTRES_FILE, SCAN_FILE
 from .volume import Volume
-
-if TYPE_CHECKING:
-    from .labeller import Labeller
 
 Progress = Callable[[float], None]
 Matrix = list[list[float]]
@@ -32,7 +28,9 @@ def gather_evidence(
     """The evidence as JSON, or None for a scan without a spine."""
     progress(0.1)
     scan = load_scan(voxels, affine).reoriented()
-    labeller = _labeller(model, device, saved_at(model))
+    from .labeller import Labeller
+
+    labeller = kept_loaded(Labeller, Path(model) if model else None, device)
     progress(0.6)
     evidence = labeller.gather_evidence(scan)
     return evidence.to_json() if evidence else None
@@ -71,13 +69,6 @@ def training_case(corpus: Path, scan: Volume) -> Iterator[tuple[Path, Path]]:
     partial.rename(folder)
 
 
-def saved_at(model: str | None) -> tuple[float, ...]:
-    """Part of a loaded model's key, so that one which was trained again loads again."""
-    return (
-        tuple(path.stat().st_mtime for path in Path(model).glob("*.safetensors")) if model else ()
-    )
-
-
 def load_scan(voxels: str, affine: Matrix) -> Volume:
     array = np.load(voxels)  # Not mapped: Windows could not delete the file on Cancel.
     try:
@@ -87,10 +78,3 @@ def load_scan(voxels: str, affine: Matrix) -> Volume:
     except ScanError as error:
         raise ScanError(f"cannot use this volume: {error}") from error
     return scan
-
-
-@functools.lru_cache(maxsize=1)
-def _labeller(model: str | None, device: str, _saved_at: tuple[float, ...]) -> Labeller:
-    from .labeller import Labeller
-
-    return Labeller(model, device)

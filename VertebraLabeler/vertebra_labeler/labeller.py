@@ -1,5 +1,6 @@
 """The whole pipeline, from a scan to named centres."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from .labelling import Labelling
 from .loaded_networks import LoadedNetworks
 from .localising import LINE_MARGIN_MM, Spine, localise
 from .model import NETWORKS, SHIPPED_MODEL
+from .model_files import digest_of
 from .observing import DEFAULT_THRESHOLD, Observation, observe
 from .projections import spine_region
 from .volume import Volume, unit
@@ -25,6 +27,8 @@ _BACK_TO_FRONT_COSINE = -0.7
 class Labeller:
     """A loaded model. Keep one to label many scans."""
 
+    network_name = "btrfly"
+
     def __init__(
         self,
         model: str | PathLike[str] | None = None,
@@ -32,23 +36,32 @@ class Labeller:
         reduced_precision: bool = True,
     ):
         folder = Path(model or SHIPPED_MODEL)
-        self._networks = LoadedNetworks(folder, NETWORKS, device, reduced_precision)
+        self.networks = LoadedNetworks(folder, NETWORKS, device, reduced_precision)
+        self.digest = digest_of(folder)
+
+    def load(self) -> str:
+        """Reads the networks now, and not at the first scan. Returns the model's digest."""
+        self.networks.compute(lambda: [self.networks[n] for n in ("localiser", self.network_name)])
+        return self.digest
 
     def label(self, scan: Volume, threshold: float = DEFAULT_THRESHOLD) -> Labelling:
         evidence = self.gather_evidence(scan, threshold)
-        return decode(evidence) if evidence else Labelling()
+        return decode(evidence) if evidence else Labelling(model=self.digest)
+
+    def label_at(self, scan: Volume, thresholds: Sequence[float]) -> list[Labelling]:
+        return [self.label(scan, threshold) for threshold in thresholds]
 
     def find_spine(self, scan: Volume) -> Spine | None:
-        return localise(self._networks["localiser"], scan)
+        return localise(self.networks["localiser"], scan)
 
     def gather_evidence(
         self, scan: Volume, threshold: float = DEFAULT_THRESHOLD
     ) -> Evidence | None:
         """None when the scan has no spine. On device "auto", the CPU takes over if a GPU fails."""
-        return self._networks.compute(lambda: self._gather_evidence(scan, threshold))
+        return self.networks.compute(lambda: self._gather_evidence(scan, threshold))
 
     def _gather_evidence(self, scan: Volume, threshold: float) -> Evidence | None:
-        btrfly = self._networks["btrfly"]
+        btrfly = self.networks["btrfly"]
         spine = self.find_spine(scan)
         if spine is None:
             return None
@@ -69,7 +82,16 @@ class Labeller:
 
         # A second look, along the centres just found, no longer depends on the localiser's errors.
         line = _refitted(line.turned(-first.twist), first.evidence)
-        return replace(look(line).evidence, header_fault=_header_fault(line))
+        return replace(look(line).evidence, header_fault=_header_fault(line), model=self.digest)
+
+
+def load_labeller(model: Path | None, device: str = "auto") -> Labeller:
+    """Also takes a model of the paper preset."""
+    if model and (model / "paper.json").exists():
+        from .paper.inference import PaperLabeller
+
+        return PaperLabeller(model, device)
+    return Labeller(model, device)
 
 
 def _refitted(line: CentreLine, evidence: Evidence) -> CentreLine:

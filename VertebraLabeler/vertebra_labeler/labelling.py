@@ -36,6 +36,7 @@ class Labelling:
     anchor_disagrees: bool = False
     alternative: Alternative | None = None
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
+    model: str = field(default="", compare=False)  # Its digest.
 
     @property
     def centres(self) -> Centres:

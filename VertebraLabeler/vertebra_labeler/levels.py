@@ -19,6 +19,10 @@ def level_names(thoracic: int = 12, lumbar: int = 5) -> tuple[str, ...]:
 
 MAP_LEVELS = level_names()  # The Btrfly's channels, after the background.
 ALL_LEVELS = level_names(13, 6)
+# VerSe's numbers, with TotalSegmentator's S1.
+LEVEL_OF_LABEL = dict(enumerate(level_names(12, 6)[:-2], 1)) | {28: "T13", 29: "S1"}
+LABEL_OF_LEVEL = {level: label for label, level in LEVEL_OF_LABEL.items()}
+SACRUM_LABEL = 26
 
 
 def region_of(level: str) -> str:

@@ -7,15 +7,16 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .centre_line import CentreLine
+from .centre_line import CentreLine, evenly_spaced, extended
 from .devices import to_array, to_tensor
 from .networks.layers import run
 from .networks.localiser import VOXEL_MM
 from .networks.unet import CELL, SIZE_MULTIPLE
-from .resampling import network_scale, resampled
-from .volume import AIR_HU, SUPERIOR, Array, Volume, unit
+from .resampling import grid_points, network_scale, resampled
+from .volume import AIR_HU, SUPERIOR, Array, Centres, Volume, unit
 
 LINE_MARGIN_MM = 30.0
+HEAT_SIGMA_MM = 11.0
 _BOX_HEAT = 0.5  # The paper's threshold.
 _RIDGE_HEAT = 0.33  # A ridge gains from cells above this, so it bridges short weak stretches.
 _CERTAIN_HEAT = 0.74  # Held-out spines peak above 0.8, and other bones below 0.7.
@@ -30,13 +31,40 @@ class Spine:
     posterior: Array  # The patient's back, as the anatomy shows it.
 
     def box(self) -> Array:
-        """The paper's padded bounding box, as its low and high LPS corners."""
-        hot = self.heat.to_lps(np.argwhere(self.heat.voxels >= _BOX_HEAT))
-        return np.array([hot.min(0) - _BOX_PADDING_MM, hot.max(0) + _BOX_PADDING_MM])
+        return box_of_heat(self.heat)
 
     def line(self) -> CentreLine:
         left = np.cross(-SUPERIOR, self.posterior)
         return CentreLine.through(self.ridge, left, -SUPERIOR, LINE_MARGIN_MM)
+
+
+def box_of_heat(heat: Volume) -> Array:
+    """The paper's padded bounding box, as its low and high LPS corners."""
+    hot = heat.to_lps(np.argwhere(heat.voxels >= min(_BOX_HEAT, heat.voxels.max())))
+    return np.array([hot.min(0) - _BOX_PADDING_MM, hot.max(0) + _BOX_PADDING_MM])
+
+
+def heat_at(centres: Centres, scan: Volume, cells: torch.Tensor, sigma: float) -> torch.Tensor:
+    """The localiser's target at some points."""
+    if not centres:
+        return torch.zeros(cells.shape[:-1])
+    # The spine goes on past the last marked centre, unless that is its end.
+    margins = [0.0 if end in centres else 35.0 for end in ("C1", "S2")]
+    line = to_tensor(
+        evenly_spaced(extended(np.array(list(centres.values())), margins[0], margins[1]), 4)
+    )
+    distance = torch.cdist(cells.reshape(-1, 3), line).amin(1).view(cells.shape[:-1])
+    heights = scan.corners()[:, 2]
+    in_scan = (cells[..., 2] > heights.min() - 2) & (cells[..., 2] < heights.max() + 2)
+    return torch.exp(-0.5 * (distance / sigma) ** 2) * in_scan
+
+
+def true_heat(centres: Centres, scan: Volume) -> Volume:
+    """The heat map that a perfect localiser would give."""
+    points = np.array(list(centres.values()))
+    low, size = points.min(0) - 60, (np.ptp(points, axis=0) + 120) // VOXEL_MM
+    grid = Volume.axial(np.empty(size.astype(int)[::-1]), VOXEL_MM, low)
+    return grid.with_voxels(to_array(heat_at(centres, scan, grid_points(grid), HEAT_SIGMA_MM)))
 
 
 @torch.no_grad()

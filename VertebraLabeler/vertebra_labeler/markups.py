@@ -1,16 +1,18 @@
 """Slicer's markups format, .mrk.json."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from . import __version__
 from .errors import UserError
 from .files import replacing
 from .labelling import Labelling, Vertebra
 from .levels import ALL_LEVELS
-from .volume import Centres, swap_lps_ras
+from .volume import Array, Centres, swap_lps_ras
 
 ENDING = ".mrk.json"
 FORMAT_VERSION = 1
@@ -50,6 +52,8 @@ def write_markups(path: Path, labelling: Labelling, reviewed: bool = False) -> N
         ],
         "spineAndBone": {
             "format": FORMAT_VERSION,
+            "version": __version__,
+            "model": labelling.model,
             "confidence": {v.level: round(v.confidence, 4) for v in labelling.vertebrae},
             "doubtful": [v.level for v in labelling.vertebrae if not v.sure],
             "anchors": labelling.anchors,
@@ -81,23 +85,20 @@ def read_centres(path: Path) -> Centres:
         raise UserError(f"{path} is not valid JSON: {error}") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is not a markups file with one point list") from error
-    levels = [level for level, _ in named]
-    for level in levels:
+    return as_centres(path, named)
+
+
+def as_centres(path: Path, points: Iterable[tuple[str, Array]]) -> Centres:
+    """From the head down. Each of the file's points must have the name of a level of its own."""
+    centres = {}
+    for name, point in points:
+        level = name.strip().upper()
         if level not in ALL_LEVELS:
             raise UserError(f"{path} has a point named {level!r}, which is not a level")
-        if levels.count(level) > 1:
+        if level in centres:
             raise UserError(f"{path} has more than one {level}")
-    return dict(sorted(named, key=lambda pair: ALL_LEVELS.index(pair[0])))
-
-
-def read_doubtful(path: Path) -> set[str]:
-    """The levels that a readable point list describes as doubtful, and nobody has reviewed."""
-    (markup,) = json.loads(path.read_bytes())["markups"]
-    return {
-        point["label"].strip().upper()
-        for point in markup.get("controlPoints", [])
-        if is_doubtful(str(point.get("description", "")))
-    }
+        centres[level] = point
+    return {level: centres[level] for level in ALL_LEVELS if level in centres}
 
 
 def _position(path: Path, point: dict[str, Any], markup: dict[str, Any]) -> np.ndarray:

@@ -10,10 +10,15 @@ from .devices import to_array, to_tensor
 from .model_files import reading_part, write_part
 from .networks.btrfly import Btrfly
 from .networks.localiser import Localiser
+from .paper.network import PaperBtrfly
 
 SHIPPED_MODEL = Path(__file__).parent / "weights"
-Networks = Mapping[str, Callable[[int], nn.Module]]  # Each name's maker, which takes a width.
-NETWORKS: Networks = {"localiser": Localiser, "btrfly": Btrfly}
+Networks = Mapping[str, Callable[[Mapping[str, Any]], nn.Module]]  # Made from their settings.
+NETWORKS: Networks = {
+    "localiser": lambda settings: Localiser(settings["width"]),
+    "btrfly": lambda settings: Btrfly(settings["width"]),
+    "paper": PaperBtrfly,
+}
 
 
 def save_network(folder: Path, name: str, network: nn.Module, description: dict[str, Any]) -> None:
@@ -28,6 +33,6 @@ def save_network(folder: Path, name: str, network: nn.Module, description: dict[
 
 def load_network(folder: Path, name: str, networks: Networks = NETWORKS) -> nn.Module:
     with reading_part(folder, name) as (description, tensors):
-        network = networks[name](description["width"])
+        network = networks[name](description)
         network.load_state_dict({key: to_tensor(tensor) for key, tensor in tensors.items()})
     return network

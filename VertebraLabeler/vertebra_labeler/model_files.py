@@ -1,10 +1,12 @@
 """A model on disk: a folder with a safetensors file and a JSON file for each part."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .errors import UserError
 from .files import replacing
@@ -12,6 +14,9 @@ from .tensor_file import read_tensors, write_tensors
 from .volume import Array
 
 FORMAT_VERSION = 1
+Loaded = TypeVar("Loaded")
+_KEPT: dict[object, tuple[object, Any]] = {}
+_LOADING = threading.Lock()
 
 
 def write_part(
@@ -36,3 +41,22 @@ def reading_part(folder: Path, name: str) -> Iterator[tuple[dict[str, Any], dict
         ) from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"the model in {folder} cannot be read: its {name} is damaged") from error
+
+
+def digest_of(folder: Path) -> str:
+    """Names a model by its weights, as its folder's name could be anything."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("*.safetensors")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def kept_loaded(
+    load: Callable[[Path | None, str], Loaded], model: Path | None, device: str
+) -> Loaded:
+    """Loads a model once, and again if it has been trained again."""
+    saved_at = tuple(path.stat().st_mtime for path in model.glob("*.safetensors")) if model else ()
+    with _LOADING:
+        if _KEPT.get(load, (None,))[0] != (key := (model, device, saved_at)):
+            _KEPT[load] = key, load(model, device)
+        return _KEPT[load][1]

@@ -1,14 +1,17 @@
 """The one way in for scans, whatever their format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
 import SimpleITK as sitk
 
-from .dicom import read_dicom
+from .dicom.series import choose
+from .dicom.slices import Slice
+from .dicom.stacking import stacked
 from .errors import ScanError
 from .image_files import is_image_file, read_image_file
 from .itk_images import to_volume
@@ -18,35 +21,58 @@ from .volume import Volume
 ScanSource: TypeAlias = str | PathLike[str] | sitk.Image
 
 
-def read_volume(source: ScanSource) -> Volume:
-    """Any 3D image, with its axes nearest to (superior, posterior, left)."""
-    return _read_stored(source).reoriented()
+@dataclass(frozen=True)
+class Scan:
+    """A CT with its axes as they are stored, and where it came from."""
+
+    volume: Volume
+    slices: tuple[Slice, ...] = ()  # For DICOM, in order of position.
+    note: str = ""  # What the reader had to choose or make up.
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(each.path for each in self.slices))
 
 
-def read_scan(source: ScanSource) -> Volume:
-    """As `read_volume`, for a CT."""
-    return read_stored_scan(source).reoriented()
-
-
-def read_stored_scan(source: ScanSource) -> Volume:
-    """A CT with its axes as they are stored."""
-    scan = _read_stored(source)
+def open_scan(
+    source: ScanSource, series: str | None = None, more_folders: Sequence[Path] = ()
+) -> Scan:
+    """`series` picks one of a DICOM folder's several, which may go on in `more_folders`."""
     with _naming(source):
-        check_hounsfield(scan.reoriented())
+        scan = _read(source, series, more_folders)
+        check_hounsfield(scan.volume.reoriented())
     return scan
 
 
-def _read_stored(source: ScanSource) -> Volume:
+def read_scan(source: ScanSource, series: str | None = None) -> Volume:
+    """A CT, with its axes nearest to (superior, posterior, left)."""
+    return open_scan(source, series).volume.reoriented()
+
+
+def read_volume(source: ScanSource) -> Volume:
+    """As `read_scan`, for any 3D image."""
     with _naming(source):
-        return to_volume(source) if isinstance(source, sitk.Image) else _read_path(Path(source))
+        return _read(source, None, ()).volume.reoriented()
 
 
-def _read_path(path: Path) -> Volume:
+def files_under(*folders: Path) -> list[Path]:
+    return sorted({path for folder in folders for path in folder.rglob("*") if path.is_file()})
+
+
+def _read(source: ScanSource, series: str | None, more_folders: Sequence[Path]) -> Scan:
+    if isinstance(source, sitk.Image):
+        return Scan(to_volume(source))
+    path = Path(source)
     if not path.exists():
         raise ScanError("there is no such file or folder")
-    if path.is_dir():
-        return read_dicom(sorted(file for file in path.rglob("*") if file.is_file()))
-    return read_image_file(path) if is_image_file(path) else read_dicom([path])
+    if path.is_file() and is_image_file(path):
+        return Scan(read_image_file(path))
+    folder = path.parent if path.name.upper() == "DICOMDIR" else path
+    slices, phase = choose(
+        files_under(folder, *more_folders) if folder.is_dir() else [path], series
+    )
+    volume, spacing = stacked(slices)
+    return Scan(volume, tuple(slices), f"{phase} {spacing}".strip())
 
 
 @contextmanager

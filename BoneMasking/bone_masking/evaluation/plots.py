@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vertebra_labeler.files import replacing
+from vertebra_labeler.evaluation.plots import save_figure
 from vertebra_labeler.volume import Array
 
 
@@ -17,7 +17,7 @@ def plot_curves(path: Path, curves: Mapping[str, Mapping[str, tuple[Array, Array
         axes.set(title=f"By {kind}", xlabel="False positive rate", ylabel="True positive rate")
         axes.set(xlim=(0, 0.5), ylim=(0.5, 1))
     axes.legend(loc="lower right", fontsize="small")
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def plot_weights(path: Path, weights: Mapping[str, Mapping[str, float]]) -> None:
@@ -28,9 +28,4 @@ def plot_weights(path: Path, weights: Mapping[str, Mapping[str, float]]) -> None
         axes.barh(list(values), list(values.values()))
         axes.set(title=title, ylim=(len(values), -1))
         axes.tick_params(labelsize="small")
-    _save(figure, path)
-
-
-def _save(figure: Figure, path: Path) -> None:
-    with replacing(path) as scratch:
-        figure.savefig(scratch)
+    save_figure(figure, path)

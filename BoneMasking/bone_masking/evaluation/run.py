@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vertebra_labeler.errors import UserError
+from vertebra_labeler.extras import require_extra
 from vertebra_labeler.files import replacing
 from vertebra_labeler.loaded_networks import LoadedNetworks
 from vertebra_labeler.progress import ProgressBar
@@ -14,7 +15,6 @@ from vertebra_labeler.reading import read_scan, read_volume
 from vertebra_labeler.training.corpus import BONE_FILE, SCAN_FILE, Case
 from vertebra_labeler.volume import Array
 
-from ..extras import require_training_extra
 from ..grid import on_grid
 from ..masker import Masker
 from ..networks import NETWORKS
@@ -38,7 +38,7 @@ def evaluate_corpus(
 ) -> dict[str, Any]:
     """The figures that `report.format_report` prints."""
     if compare or plots:
-        require_training_extra("--compare" if compare else "--plots")
+        require_extra("training", "--compare" if compare else "--plots", "sklearn", "matplotlib")
     jobs = _held_out(data, model, cross_validation, device)
     progress = ProgressBar("evaluating", len(jobs))
     scores, maskers, vertebrae = {}, {}, {}

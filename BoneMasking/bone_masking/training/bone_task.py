@@ -12,7 +12,7 @@ from vertebra_labeler.devices import to_tensor
 from vertebra_labeler.resampling import grid_points, network_scale, sample
 from vertebra_labeler.training.cache import decoded
 from vertebra_labeler.training.deformation import rotation
-from vertebra_labeler.training.loop import Sample, Task
+from vertebra_labeler.training.task import Sample, Task
 from vertebra_labeler.volume import AIR_HU, Array, Volume
 
 from ..evaluation.overlap import overlap

@@ -9,6 +9,7 @@ from vertebra_labeler.training.corpus import (
     CENTRES_FILE,
     SCAN_FILE,
     Case,
+    Entry,
     read_manifest,
 )
 from vertebra_labeler.volume import Centres
@@ -25,7 +26,8 @@ def list_cases(corpus: Path) -> list[Case]:
         for folder in sorted(path for path in (corpus / group).glob("[!.]*") if path.is_dir()):
             if not (folder / required).is_file():
                 raise UserError(f"case {folder.name} has no {required}")
-            cases.append(Case(folder.name, group, *manifest.pop(folder.name, ("train", True)), 0))
+            entry = manifest.pop(folder.name, Entry())
+            cases.append(Case(folder.name, group, entry.split, entry.levels_sure, 0))
     if not any((case.folder(corpus) / BONE_FILE).exists() for case in cases):
         raise UserError(f"{corpus} holds no masks: expected scans/CASE/{SCAN_FILE} and {BONE_FILE}")
     if manifest:

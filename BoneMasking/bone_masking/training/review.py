@@ -14,7 +14,7 @@ from .examples import Tissue
 from .tissues import DENSE_HU, near
 
 _VERDICTS = ("stray", "unmarked bone", "unclear", "fill")
-_CORTEX_HU = 450
+_ENHANCED_HU, _CORTEX_HU = 140, 450
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Correction:
         if self.verdict == "stray":
             pieces, _ = ndimage.label(bone)
             staying = bone & np.isin(pieces, pieces[~inside])
-            taken = bone | (labels == Tissue.UNKNOWN)
+            taken = bone | (labels == Tissue.UNKNOWN) | (region.voxels > _ENHANCED_HU)
             labels[inside & taken & ~near(staying, scan.spacing, 3)] = Tissue.MISTAKEN
         elif self.verdict == "unmarked bone":
             labels[inside & near(dense, scan.spacing, 9) & (labels == Tissue.OTHER)] = (

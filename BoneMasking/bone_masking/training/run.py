@@ -3,18 +3,18 @@
 import shutil
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vertebra_labeler.devices import pick_device
 from vertebra_labeler.errors import UserError
+from vertebra_labeler.extras import require_extra
 from vertebra_labeler.loaded_networks import LoadedNetworks
 from vertebra_labeler.progress import ProgressBar
-from vertebra_labeler.training.loop import fit
+from vertebra_labeler.training.loop import Run, fit
+from vertebra_labeler.training.settings import changed
 
 from ..decision import SHIPPED_MODEL, save_decider
-from ..extras import require_training_extra
 from ..networks import NETWORKS
 from ..prior import save_atlases
 from .atlases import build_atlases, has_landmark
@@ -63,20 +63,21 @@ def train(
     """`changes` replaces fields of the networks' settings, and `start` is a model to fine-tune."""
     if unknown := set(hold_out) - {example.case.name for example in examples}:
         raise UserError(f"cannot hold out {min(unknown)}: no case with a mask has that name")
-    held_out = [e for e in examples if e.case.split == "validation" or e.case.name in hold_out]
+    held_out = [e for e in examples if e.case.split != "train" or e.case.name in hold_out]
     training = [e for e in examples if e not in held_out]
     if not any(example.tissues and example.source != "synthetic" for example in training):
         raise UserError("there is no masked scan to train on: all of them are held out")
     if "classifiers" in parts and any(map(has_landmark, training)):
-        require_training_extra("building the atlases")
+        require_extra("training", "building the atlases", "sklearn")
 
+    run = Run.on(pick_device(device), model, start)
     for name, make_task in (("bone", bone_task), ("vertebra", vertebra_task)):
         if name not in parts:
             continue
         task = make_task(training, held_out)
         if task.training:
-            settings = replace(FINE_TUNING if start else FROM_SCRATCH[name], **changes)
-            fit(task, settings, model, pick_device(device), NETWORKS, start)
+            settings = changed(FINE_TUNING if start else FROM_SCRATCH[name], changes)
+            fit(task, settings, run, NETWORKS)
         else:
             print(f"No case has vertebra masks, so the {name} network is copied.", file=sys.stderr)
             for path in (start or SHIPPED_MODEL).glob(f"{name}.*"):

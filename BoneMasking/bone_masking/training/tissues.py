@@ -10,7 +10,7 @@ from ..channels import probabilities
 from .examples import Tissue
 
 DENSE_HU = 200
-_SOFT_HU = 60
+_FAT_HU = -30
 _SPECK_MM3 = 500
 _WORDS = {
     Tissue.BONE: BONE_WORDS,
@@ -43,7 +43,7 @@ def from_rough_anatomy(scan: Volume, anatomy: Volume, names: dict[str, str]) -> 
     tissues = from_anatomy(anatomy, names)
     skull = named(anatomy, names, "skull")
     core = skull & (scan.voxels > DENSE_HU)
-    skull &= ~(ndimage.binary_dilation(core) & (scan.voxels > _SOFT_HU))
+    skull &= ~(ndimage.binary_dilation(core) & (scan.voxels > _FAT_HU))
     tissues[skull] = np.where(near(core, scan.spacing, 1.5)[skull], Tissue.UNKNOWN, Tissue.OTHER)
     bone = tissues == Tissue.BONE
     explained = near((anatomy.voxels > 0) & ~bone & ~skull, scan.spacing, 1.5)

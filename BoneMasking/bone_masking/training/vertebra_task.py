@@ -13,7 +13,7 @@ from vertebra_labeler.resampling import grid_points, network_scale, sample
 from vertebra_labeler.training.augmentation import varied
 from vertebra_labeler.training.cache import decoded
 from vertebra_labeler.training.deformation import rotation
-from vertebra_labeler.training.loop import Sample, Task
+from vertebra_labeler.training.task import Sample, Task
 from vertebra_labeler.volume import Volume
 
 from ..evaluation.overlap import overlap

@@ -2,9 +2,11 @@ import json
 import shutil
 
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 import slicer
+from PySide6.QtWidgets import QFileDialog
 
 from bone_masking import mask_bones
 from bone_masking.mask_files import write_mask
@@ -209,3 +211,22 @@ def test_the_editor_follows_the_chosen_volume(annotator, user, volume, smallScan
     user.widget("volume").setCurrentNode(volume)
     user.settle()
     assert annotator.segmentation is first and annotator.editor.GetSourceVolumeNode() is volume
+
+
+def test_a_dicom_export_refers_to_the_volumes_own_series(
+    annotator, user, volume, smallScan, monkeypatch, tmp_path
+):
+    scan = read_scan(smallScan)
+    write_series(tmp_path / "other", scan.with_voxels(scan.voxels[:, ::-1]))
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *_: str(tmp_path / "out" / "seg.dcm")
+    )
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    annotator.mask()
+    user.click("export")
+    assert "None of the series" in user.message()
+    uid = pydicom.dcmread(write_series(tmp_path / "own", scan) / "IM0").SeriesInstanceUID
+    user.click("export")
+    written = pydicom.dcmread(tmp_path / "out" / "seg.dcm")
+    assert written.ReferencedSeriesSequence[0].SeriesInstanceUID == uid
+    assert written.pixel_array.sum() == annotator.voxels().sum()

@@ -10,6 +10,7 @@ _NAMING = {
     "identified_percent": "identified %",
     "distance_identified_mm": "mm, identified",
     "distance_all_mm": "mm, all",
+    "distance_spread_mm": "sd",
 }
 _TRUST = {
     "false_points_percent": "false points %",
@@ -19,6 +20,7 @@ _TRUST = {
     "scans": "of",
     "scans_fixed_by_one_rename": "fixed by one rename",
 }
+_BY_SCAN = {"precision": "precision %", "recall": "recall %", "f1": "F1"}
 _CALIBRATION = {"points": "points", "confidence_percent": "mean %", "right_percent": "right %"}
 
 
@@ -31,12 +33,25 @@ def format_report(report: Mapping[str, Any]) -> str:
             {"identified_with_scan_ends_percent": "identified %, with scan ends", **_TRUST},
         ),
     ]
+    parts.append(format_table({"mean over scans": report["by_scan"]}, _BY_SCAN))
     if spineless:
         parts.append(
             "Scans without a spine that got a label: "
             f"{sum(map(bool, spineless.values()))} of {len(spineless)}"
         )
     parts += [f"Wrong: {name}. {result}" for name, result in report["wrong_scans"].items()]
+    if analysis := report["analysis"]:
+        limits = {mm: f"{mm} mm" for mm in report["identified_over_distance"]["all"]}
+        sweep = {f"T = {t}": row for t, row in analysis["over_threshold"].items()}
+        parts += [
+            "Identified within:\n" + format_table(report["identified_over_distance"], limits),
+            format_table(sweep, _BY_SCAN),
+            format_table(
+                {"localiser": analysis["localiser"]},
+                {"mean_iou": "mean IoU", "detection_rate": "detection rate"},
+                2,
+            ),
+        ]
     if report["stress"]:
         columns = {key: _NAMING[key] for key in ("vertebrae", "identified_percent")} | _TRUST
         parts.append(

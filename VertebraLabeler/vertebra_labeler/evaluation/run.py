@@ -4,6 +4,7 @@ import itertools
 import math
 import zlib
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,18 +12,27 @@ from typing import Any
 
 from ..corrections import Draft
 from ..errors import ConstraintError, UserError
+from ..extras import require_extra
 from ..files import replacing
-from ..labeller import Labeller
+from ..labeller import Labeller, load_labeller
 from ..labelling import Labelling
-from ..markups import read_centres
 from ..observing import DEFAULT_THRESHOLD
 from ..preview import draw_preview
 from ..progress import ProgressBar
-from ..reading import read_scan
-from ..training.corpus import CENTRES_FILE, SCAN_FILE, Case, list_cases
+from ..training.datasets import Source, list_sources
+from ..training.preparation import read_source
 from ..training.settings import FOLDS
 from ..volume import Centres, Volume
-from .scoring import ScanScore, calibration, score_scan, summarise
+from .analysis import analyse_scan, summarise_analyses
+from .predictions import read_prediction
+from .scoring import (
+    ScanScore,
+    calibration,
+    identified_over_distance,
+    precision_and_recall,
+    score_scan,
+    summarise,
+)
 from .stress import stressed
 
 
@@ -34,31 +44,49 @@ def evaluate_corpus(
     previews: Path | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     device: str = "auto",
+    split: str = "validation",
+    only: Collection[str] = (),
+    analysis: bool = False,
+    predictions: Path | None = None,
 ) -> dict[str, Any]:
-    """The figures that `report.format_report` prints."""
-    jobs = _held_out(data, model, cross_validation, device)
+    """The figures that `report.format_report` prints. Cases named in `only` replace the split."""
+    if predictions and (model or cross_validation or stress or analysis):
+        raise UserError("--predictions scores files, so it cannot go with options that run a model")
+    if analysis:
+        require_extra("training", "--analysis", "sklearn")
+    jobs = _held_out(data, model, cross_validation, device, split, only)
     progress = ProgressBar("evaluating", len(jobs))
-    scores, altered, wrong, spineless = [], defaultdict(list), {}, {}
-    for case, labeller in jobs:
-        scan = read_scan(case.folder(data) / SCAN_FILE)
-        labelling = labeller.label(scan, threshold)
+    scores, altered, wrong, spineless, analyses = [], defaultdict(list), {}, {}, []
+    for source, labeller in jobs:
+        case = source.case
+        try:
+            scan, truth = read_source(source)
+        except UserError as error:
+            raise UserError(f"case {case.name}: {error}") from error
+        labelling = (
+            read_prediction(predictions, source) if predictions else labeller.label(scan, threshold)
+        )
         if previews:
             with replacing(previews / f"{case.name}.png") as scratch:
                 draw_preview(scan, labelling).save(scratch)
         if case.group == "limbs":
             spineless[case.name] = len(labelling.vertebrae)
-        else:
-            truth = read_centres(case.folder(data) / CENTRES_FILE)
+        elif truth:
             scan = scan.without_empty_slices()
             scores.append(_score(labelling, truth, scan, case.levels_sure))
             if case.levels_sure and not scores[-1].wholly_right:
                 wrong[case.name] = labelling.summary()
+            if analysis:
+                analyses.append(analyse_scan(case.name, labeller, scan, truth, case.levels_sure))
             if stress and case.levels_sure:
                 for name, (copy, centres) in stressed(scan, truth, zlib.crc32(case.name.encode())):
                     altered[name].append(_score(labeller.label(copy, threshold), centres, copy))
         progress.advance(case.name)
     return {
         "figures": summarise(scores),
+        "by_scan": precision_and_recall(scores),
+        "identified_over_distance": identified_over_distance(scores),
+        "analysis": summarise_analyses(analyses) if analyses else None,
         "wrong_scans": wrong,
         "labels_on_scans_without_a_spine": spineless,
         "stress": {name: summarise(group)["all"] for name, group in altered.items()},
@@ -67,22 +95,30 @@ def evaluate_corpus(
 
 
 def _held_out(
-    data: Path, model: Path | None, cross_validation: bool, device: str
-) -> list[tuple[Case, Labeller]]:
-    cases = [case for case in list_cases(data) if case.group != "shapes"]
-    models: dict[int | None, Path | None] = {None: model}
-    if cross_validation:
-        if model is None:
-            raise UserError(
-                "--cross-validation needs --model, a folder that holds fold1, fold2 and fold3"
-            )
-        models = {fold: model / f"fold{fold}" for fold in range(1, FOLDS + 1)}
-    labellers = {fold: Labeller(folder, device) for fold, folder in models.items()}
-    jobs = [
-        (case, labellers[fold]) for fold in labellers for case in cases if case.is_held_out(fold)
-    ]
+    data: Path,
+    model: Path | None,
+    cross_validation: bool,
+    device: str,
+    split: str,
+    only: Collection[str],
+) -> list[tuple[Source, Labeller]]:
+    sources = [source for source in list_sources(data) if source.scan]
+    if not cross_validation:
+        labeller = load_labeller(model, device)
+        jobs = [
+            (s, labeller)
+            for s in sources
+            if (s.case.name in only if only else s.case.split == split)
+        ]
+    elif model is None:
+        raise UserError(
+            "--cross-validation needs --model, a folder that holds fold1, fold2 and fold3"
+        )
+    else:
+        labellers = {n: load_labeller(model / f"fold{n}", device) for n in range(1, FOLDS + 1)}
+        jobs = [(s, labellers[s.case.fold]) for s in sources if s.case.split != "test"]
     if not jobs:
-        raise UserError(f"{data} has no validation case: name some in cases.csv")
+        raise UserError(f"{data} has no {split} case: name some in cases.csv")
     return jobs
 
 

@@ -13,6 +13,7 @@ from ..volume import Array, Centres, Volume
 IDENTIFIED_MM = 20.0
 FALSE_POINT_MM = 10.0
 SCAN_END_MM = 5.0
+_DISTANCE_LIMITS_MM = (5, 10, 15, 20, 25, 30)
 _CONFIDENCE_BANDS = (-1, 60, 79, 90, 99, 100)
 
 
@@ -20,8 +21,15 @@ _CONFIDENCE_BANDS = (-1, 60, 79, 90, 99, 100)
 class TrueVertebra:
     level: str
     distance: float | None  # To the prediction of the same name, if there is one.
-    identified: bool
+    is_nearest: bool  # No other true centre is nearer to that prediction.
     at_scan_end: bool
+
+    def identified_within(self, limit: float) -> bool:
+        return self.is_nearest and self.distance is not None and self.distance <= limit
+
+    @property
+    def identified(self) -> bool:
+        return self.identified_within(IDENTIFIED_MM)
 
 
 @dataclass(frozen=True)
@@ -46,21 +54,22 @@ class ScanScore:
 
 
 def score_scan(
-    labelling: Labelling, truth: Centres, scan: Volume, levels_sure: bool = True
+    labelling: Labelling, truth: Centres, scan: Volume | None, levels_sure: bool = True
 ) -> ScanScore:
-    """`scan` gives the ends, so it should be without its empty slices."""
+    """`scan` gives the ends, so it should be without its empty slices. None has no ends."""
 
     def at_end(position: Array) -> bool:
-        return bool(scan.depth_of(position)[0] < SCAN_END_MM)
+        return bool(scan and scan.depth_of(position)[0] < SCAN_END_MM)
 
-    distances, identified, points = {}, set(), []
+    distances, nearest_to_own, points = {}, set(), []
     for vertebra in labelling.vertebrae:
         position = np.array(vertebra.position)
         gaps = {level: float(np.linalg.norm(position - centre)) for level, centre in truth.items()}
         nearest = min(gaps.values(), default=np.inf)
         distances[vertebra.level] = gaps.get(vertebra.level)
-        if is_right := gaps.get(vertebra.level) == nearest <= IDENTIFIED_MM:
-            identified.add(vertebra.level)
+        if gaps.get(vertebra.level) == nearest:
+            nearest_to_own.add(vertebra.level)
+        is_right = vertebra.level in nearest_to_own and nearest <= IDENTIFIED_MM
         if not at_end(position):
             points.append(
                 PredictedPoint(
@@ -68,7 +77,7 @@ def score_scan(
                 )
             )
     truths = [
-        TrueVertebra(level, distances.get(level), level in identified, at_end(centre))
+        TrueVertebra(level, distances.get(level), level in nearest_to_own, at_end(centre))
         for level, centre in truth.items()
     ]
     return ScanScore(truths, points, levels_sure)
@@ -101,6 +110,38 @@ def summarise(scores: Sequence[ScanScore]) -> dict[str, Figures]:
     return {"all": overall, **by_region}
 
 
+def identified_over_distance(scores: Sequence[ScanScore]) -> dict[str, Figures]:
+    """For "all" and each region, the rate at each limit in millimetres."""
+    truths = [t for score in scores if score.levels_sure for t in score.truths if not t.at_scan_end]
+    return {
+        region: {
+            str(limit): _mean(
+                [
+                    100 * t.identified_within(limit)
+                    for t in truths
+                    if region in ("all", region_of(t.level))
+                ]
+            )
+            for limit in _DISTANCE_LIMITS_MM
+        }
+        for region in ("all", *REGIONS)
+    }
+
+
+def precision_and_recall(scores: Sequence[ScanScore]) -> Figures:
+    """Percentages, each the mean over scans. A scan without predictions has no precision."""
+    named = [score for score in scores if score.levels_sure]
+    precisions = [_mean([100 * point.is_right for point in score.points]) for score in named]
+    recalls = [
+        _mean([100 * t.identified for t in score.truths if not t.at_scan_end]) for score in named
+    ]
+    precision, recall = (
+        _mean([v for v in values if v is not None]) for values in (precisions, recalls)
+    )
+    f1 = 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+    return {"precision": precision, "recall": recall, "f1": f1}
+
+
 def calibration(scores: Sequence[ScanScore]) -> dict[str, Figures]:
     """For each band of confidence, how often a name was right."""
     points = [point for score in scores if score.levels_sure for point in score.points]
@@ -126,6 +167,7 @@ def _naming(truths: Sequence[TrueVertebra]) -> Figures:
             [distance for distance, identified in predicted if identified]
         ),
         "distance_all_mm": _mean([distance for distance, _ in predicted]),
+        "distance_spread_mm": float(np.std([d for d, _ in predicted])) if predicted else None,
     }
 
 

@@ -7,55 +7,69 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from ..centre_line import PIXEL_MM
 from ..devices import to_tensor
 from ..evidence import LEVEL_GAIN
 from ..levels import MAP_LEVELS
 from ..networks.btrfly import OUTPUT_COLUMNS, TYPICAL_PITCH_MM, BtrflyOutput
 from ..projections import column_offsets
-from .cache import Example
-from .loop import Sample
+from .store import Handle
+from .task import Sample
 
 _MAP_SIGMA_MM = 6.0
 _ACROSS_SIGMA_MM = 2.0
 _CENTRE_SIGMA_PITCHES = 0.15
 
 
-def median_frequency_weights(examples: Sequence[Example]) -> torch.Tensor:
-    """One weight for the background, then one for each level: larger for the rarer."""
+def median_frequency_weights(examples: Sequence[Handle], sigma: float, pixels: int) -> torch.Tensor:
+    """One weight for the background, then one for each level: larger for the rarer.
+
+    A level has the pixels where its Gaussian, `sigma` pixels wide, is over a half.
+    """
     seen = Counter(level for example in examples for level in example.centres)
     counts = np.array([max(seen[level], 1) for level in MAP_LEVELS])
-    return to_tensor(np.r_[1, np.median(counts) / counts])
+    background = len(examples) * pixels / (2 * np.log(2) * np.pi * sigma**2)
+    return to_tensor(np.median(counts) / np.r_[background, counts])
 
 
 def paper_loss(maps: torch.Tensor, truth: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     """Equation 1 for each (batch, view): L2 distance plus the weighted softmax cross-entropy."""
     distance = torch.linalg.vector_norm(maps - truth, dim=(2, 3, 4))
-    cross_entropy = -(truth.softmax(-1).mul_(weights) * maps.log_softmax(-1)).sum((2, 3, 4))
-    return distance + cross_entropy / (maps.shape[2] * maps.shape[3])
+    cross_entropy = -(truth.softmax(-1) * maps.log_softmax(-1)).sum(-1)
+    return distance + (weights[truth.argmax(-1)] * cross_entropy).sum((2, 3))
 
 
-def btrfly_loss(output: BtrflyOutput, batch: Sample, level_weights: torch.Tensor) -> torch.Tensor:
-    channel, to_centre = batch["channel"].long(), batch["to_centre"]
+def level_weights(examples: Sequence[Handle], rows: int) -> torch.Tensor:
+    """The default recipe averages the cross-entropy, as it has its own term for ranking levels."""
+    pixels = rows * OUTPUT_COLUMNS
+    return median_frequency_weights(examples, _MAP_SIGMA_MM / PIXEL_MM, pixels) / pixels
+
+
+def btrfly_maps(output: BtrflyOutput, batch: Sample) -> tuple[torch.Tensor, torch.Tensor]:
+    """The predicted and the true level maps. They agree on rows whose names are not known."""
+    along = gaussian(batch["to_centre"], _MAP_SIGMA_MM)[:, None, :, None]
+    blobs = gaussian(_off_line(batch), _MAP_SIGMA_MM) * along
+    channels = (batch["channel"].long() + 1)[:, None, :, None, None].expand(*blobs.shape, 1)
+    truth = torch.zeros_like(output.maps).scatter_(-1, channels, blobs[..., None])
+    truth[..., 0] = 1 - blobs
+    named = (batch["named"] * batch["upright"]).bool()
+    return torch.where(named[:, None, :, None, None], output.maps, truth), truth
+
+
+def _off_line(batch: Sample) -> torch.Tensor:
+    across = batch["across"][..., None]
+    return to_tensor(column_offsets(OUTPUT_COLUMNS)).to(across.device) - across
+
+
+def btrfly_loss(output: BtrflyOutput, batch: Sample, weights: torch.Tensor) -> torch.Tensor:
+    channel, to_centre, off_line = batch["channel"].long(), batch["to_centre"], _off_line(batch)
     # A spine in the wrong pose teaches only that it is.
     upright = batch["upright"]
     known, named, on_spine = (batch[key] * upright for key in ("known", "named", "on_spine"))
-    off_line = (
-        to_tensor(column_offsets(OUTPUT_COLUMNS)).to(channel.device) - batch["across"][..., None]
-    )
+    paper = paper_loss(*btrfly_maps(output, batch), weights.to(channel.device)).mean()
 
-    blobs = (
-        _gaussian(off_line, _MAP_SIGMA_MM) * _gaussian(to_centre, _MAP_SIGMA_MM)[:, None, :, None]
-    )
-    truth = torch.zeros_like(output.maps)
-    truth.scatter_(
-        -1, (channel + 1)[:, None, :, None, None].expand(*blobs.shape, 1), blobs[..., None]
-    )
-    truth[..., 0] = 1 - blobs
-    maps = torch.where(named.bool()[:, None, :, None, None], output.maps, truth)
-    paper = paper_loss(maps, truth, level_weights.to(channel.device)).mean()
-
-    centre = _gaussian(to_centre / batch["pitch"], _CENTRE_SIGMA_PITCHES)
-    near = _gaussian(to_centre / batch["pitch"], 2 * _CENTRE_SIGMA_PITCHES)
+    centre = gaussian(to_centre / batch["pitch"], _CENTRE_SIGMA_PITCHES)
+    near = gaussian(to_centre / batch["pitch"], 2 * _CENTRE_SIGMA_PITCHES)
     crossing = (-0.5 * (off_line / _ACROSS_SIGMA_MM) ** 2).softmax(-1)
     profiles = LEVEL_GAIN * (crossing[..., None, :] @ output.maps).mean((1, 3))[..., 1:].mT
     pitch = (batch["pitch"] / TYPICAL_PITCH_MM).log()
@@ -89,6 +103,6 @@ def btrfly_loss(output: BtrflyOutput, batch: Sample, level_weights: torch.Tensor
     )
 
 
-def _gaussian(distance: torch.Tensor, sigma: float) -> torch.Tensor:
+def gaussian(distance: torch.Tensor, sigma: float) -> torch.Tensor:
     # The floor keeps denormal numbers, which are very slow on a CPU, out of the targets.
     return (-0.5 * (distance / sigma) ** 2).clamp(min=-20).exp()

@@ -18,14 +18,15 @@ from ..volume import LEFT, SUPERIOR, Array, Volume, unit
 from .augmentation import shorten_last_ribs, varied, wave, with_narrow_field, with_round_field
 from .cache import Example, decoded
 from .deformation import rotation
-from .loop import Sample
+from .store import Handle
+from .task import Sample
 
 ROWS = 128
 _DRAWN_ROWS = ROWS + 16
 _SPLICEABLE = {*(f"T{n}" for n in range(3, 11)), "L2", "L3", "L4"}
 
 
-def weights(examples: Sequence[Example]) -> list[float]:
+def weights(examples: Sequence[Handle]) -> list[float]:
     """Scans of rare levels are drawn more often, or the neck would dominate."""
     seen = Counter(level for e in examples if e.case.group == "scans" for level in e.centres)
     return [
@@ -44,7 +45,8 @@ class _Layout:
     rows: Array  # The real line's row that each row shows.
 
 
-def draw(example: Example, random: Generator) -> Sample:
+def draw(handle: Handle, random: Generator) -> Sample:
+    example = handle.load()
     assert example.spine is not None
     scale = random.uniform(1.15, 1.8) if random.random() < 0.1 else random.uniform(0.86, 1.16)
     line = _imperfect_line(example.points, scale, random)

@@ -39,7 +39,7 @@ def decoded(volume: Volume) -> Volume:
     return volume.with_voxels(volume.voxels * np.float32(_STEP_HU) + np.float32(AIR_HU))
 
 
-def write_cache(path: Path, examples: Iterable[Example]) -> None:
+def write_cache(path: Path, examples: Iterable[Example], packed: bool = True) -> None:
     index, arrays = [], {}
     for number, example in enumerate(examples):
         centres = {level: point.tolist() for level, point in example.centres.items()}
@@ -48,7 +48,7 @@ def write_cache(path: Path, examples: Iterable[Example]) -> None:
             if volume is not None:
                 arrays[f"{number}.{part}"] = volume.voxels
                 arrays[f"{number}.{part}.affine"] = volume.affine
-    write_archive(path, {"format": FORMAT_VERSION, "examples": index}, arrays)
+    write_archive(path, {"format": FORMAT_VERSION, "examples": index}, arrays, packed)
 
 
 def read_cache(path: Path) -> list[Example]:

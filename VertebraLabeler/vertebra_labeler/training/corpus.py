@@ -1,14 +1,12 @@
 """A folder of labelled scans: which cases it holds, and which of them are held out."""
 
-import csv
-import io
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError
 from ..levels import ALL_LEVELS
 from ..markups import read_centres
+from ..tables import read_table
 from .settings import FOLDS
 
 SCAN_FILE = "ct.nii.gz"
@@ -19,6 +17,21 @@ _REQUIRED_FILES = {
     "limbs": (SCAN_FILE,),
     "shapes": ("vertebrae.nii.gz",),
 }
+_SPLITS = {"training": "train", "val": "validation"} | {
+    s: s for s in ("train", "validation", "test")
+}
+_ANSWERS = dict.fromkeys(("", "yes", "y", "true", "1"), True) | dict.fromkeys(
+    ("no", "n", "false", "0"), False
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What cases.csv says of a case."""
+
+    split: str = "train"
+    levels_sure: bool = True
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,10 +64,13 @@ def list_cases(corpus: Path) -> list[Case]:
                 raise UserError(f"case {path.parent.name} has no {path.name}")
         if group == "scans":
             folders.sort(key=_level_range)  # Dealing these out gives each fold every region.
-        for rank, folder in enumerate(folders):
-            split, sure = manifest.pop(folder.name, ("train", True))
-            fold = 0 if group == "shapes" else rank % FOLDS + 1
-            cases.append(Case(folder.name, group, split, sure, fold))
+        folds: dict[str, int] = {}
+        for folder in folders:
+            entry = manifest.pop(folder.name, Entry())
+            fold = folds.setdefault(entry.subject or folder.name, len(folds) % FOLDS + 1)
+            cases.append(
+                Case(folder.name, group, entry.split, entry.levels_sure, fold * (group != "shapes"))
+            )
     if not any(case.group == "scans" for case in cases):
         raise UserError(
             f"{corpus} holds no cases: expected scans/CASE/{SCAN_FILE} and {CENTRES_FILE}"
@@ -75,35 +91,21 @@ def _level_range(folder: Path) -> tuple[int, int]:
     return ranks[-1], ranks[0]
 
 
-def read_manifest(path: Path) -> dict[str, tuple[str, bool]]:
-    """Each listed case's split, and whether its levels are sure."""
-    if not path.exists():
-        return {}
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8: save it as CSV UTF-8") from error
-    for separator in ",;\t":
-        rows = csv.reader(io.StringIO(text), delimiter=separator)
-        for row in rows:
-            header = [cell.strip().lower().replace(" ", "_") for cell in row]
-            if "case" in header and "split" in header:
-                records = [dict(zip(header, map(str.strip, row), strict=False)) for row in rows]
-                return _parse_records(path, records)
-    raise UserError(f"{path} has no header row with the columns case and split")
-
-
-def _parse_records(path: Path, records: Sequence[dict[str, str]]) -> dict[str, tuple[str, bool]]:
-    manifest = {}
-    for record in records:
-        if not (name := record.get("case")):
+def read_manifest(path: Path) -> dict[str, Entry]:
+    manifest, subjects = {}, dict[str, str]()
+    for record in read_table(path, ("case", "split")) if path.exists() else ():
+        if not (name := record["case"]):
             continue
-        split, sure = record.get("split", "").lower(), record.get("levels_sure", "").lower()
-        if split not in ("train", "validation"):
-            raise UserError(f"{path}: case {name} has split {split!r}, not train or validation")
-        if sure not in ("", "yes", "no"):
+        split, sure = record["split"].lower(), record.get("levels_sure", "").lower()
+        if split not in _SPLITS:
+            raise UserError(
+                f"{path}: case {name} has split {split!r}, not train, validation or test"
+            )
+        if sure not in _ANSWERS:
             raise UserError(f"{path}: case {name} has levels_sure {sure!r}, not yes or no")
         if name in manifest:
             raise UserError(f"{path} lists case {name} twice")
-        manifest[name] = split, sure != "no"
+        entry = manifest[name] = Entry(_SPLITS[split], _ANSWERS[sure], record.get("subject", ""))
+        if entry.subject and subjects.setdefault(entry.subject, entry.split) != entry.split:
+            raise UserError(f"{path}: subject {entry.subject} has cases in two splits")
     return manifest

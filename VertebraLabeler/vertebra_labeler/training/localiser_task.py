@@ -8,9 +8,8 @@ from numpy.random import Generator
 from torch import nn
 from torch.nn import functional
 
-from ..centre_line import evenly_spaced, extended
 from ..devices import to_tensor
-from ..localising import localise
+from ..localising import HEAT_SIGMA_MM, heat_at, localise
 from ..networks.localiser import VOXEL_MM
 from ..networks.unet import CELL
 from ..resampling import grid_points, network_scale, sample
@@ -18,24 +17,25 @@ from ..volume import Volume
 from .augmentation import varied, with_narrow_field, with_round_field
 from .cache import Example, decoded
 from .deformation import rotation, unbent
-from .loop import Sample
+from .store import Handle
+from .task import Sample
 
 _PATCH = (32, 40, 40)
-_SIGMA_MM = 11.0
 _GRID = grid_points(
     Volume.axial(np.empty(_PATCH), VOXEL_MM, -(np.array(_PATCH[::-1]) - 1) * VOXEL_MM / 2)
 )
 
 
-def weights(examples: Sequence[Example]) -> list[float]:
+def weights(examples: Sequence[Handle]) -> list[float]:
     share = {"scans": 1.0, "limbs": 0.3, "shapes": 0.2}
     return [
         share[example.case.group] * np.sqrt(max(len(example.centres), 6)) for example in examples
     ]
 
 
-def draw(example: Example, random: Generator) -> Sample:
+def draw(handle: Handle, random: Generator) -> Sample:
     """A randomly posed patch, its heat map, and the patient's directions in it."""
+    example = handle.load()
     middle = _patch_middle(example, random)
     scale = random.uniform(1.15, 1.9) if random.random() < 0.15 else random.uniform(0.85, 1.15)
     roll = random.uniform(-45, 45) if random.random() < 0.3 else random.normal(0, 8)
@@ -60,12 +60,12 @@ def draw(example: Example, random: Generator) -> Sample:
     if random.random() < 0.15 and example.centres:
         scan = with_narrow_field(scan, example.points, random)
     if not scan.voxels.size:
-        return draw(example, random)
+        return draw(handle, random)
     scan = varied(scan, example.centres, random)
     cells = functional.avg_pool3d(points.permute(3, 0, 1, 2), CELL).permute(1, 2, 3, 0)
     return {
         "input": network_scale(sample(scan, points))[None],
-        "heat": _heat(example, scan, cells, _SIGMA_MM * scale),
+        "heat": heat_at(example.centres, scan, cells, HEAT_SIGMA_MM * scale),
         "posterior": functional.normalize(to_tensor(turn[1, :2]), dim=0),
     }
 
@@ -85,18 +85,6 @@ def _slab(scan: Volume, middle: np.ndarray, random: Generator) -> Volume:
     row = np.clip(scan.to_index(middle)[0], 0, scan.shape[0] - 1)
     start, stop = row - random.integers(4, 25), row + random.integers(4, 25)
     return scan.cropped((start, 0, 0), (stop, *scan.shape[1:]))
-
-
-def _heat(example: Example, scan: Volume, cells: torch.Tensor, sigma: float) -> torch.Tensor:
-    if not example.centres:
-        return torch.zeros(cells.shape[:-1])
-    # The spine goes on past the last marked centre, unless that is its end.
-    margins = [0.0 if end in example.centres else 35.0 for end in ("C1", "S2")]
-    line = to_tensor(evenly_spaced(extended(example.points, margins[0], margins[1]), 4))
-    distance = torch.cdist(cells.reshape(-1, 3), line).amin(1).view(cells.shape[:-1])
-    heights = scan.corners()[:, 2]
-    in_scan = (cells[..., 2] > heights.min() - 2) & (cells[..., 2] < heights.max() + 2)
-    return torch.exp(-0.5 * (distance / sigma) ** 2) * in_scan
 
 
 def vary(drawn: Sample, random: Generator) -> Sample:
@@ -122,10 +110,10 @@ def loss(output: torch.Tensor, batch: Sample) -> torch.Tensor:
     return 40 * cross_entropy(output[:, 0], heat) + 0.6 * (on_spine * posterior).sum()
 
 
-def validate(network: nn.Module, examples: Sequence[Example]) -> dict[str, float]:
+def validate(network: nn.Module, handles: Sequence[Handle]) -> dict[str, float]:
     """How many centres the found line passes near, and how many scans get a spine wrongly."""
     distances, false_spines = [], 0
-    for example in examples:
+    for example in (handle.load() for handle in handles):
         spine = localise(network, decoded(example.overview))
         if not example.centres:
             false_spines += spine is not None

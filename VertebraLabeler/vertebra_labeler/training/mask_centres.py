@@ -3,12 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from ..levels import ALL_LEVELS, level_names
+from ..levels import ALL_LEVELS, LEVEL_OF_LABEL, SACRUM_LABEL
 from ..volume import Array, Centres, Volume, unit
-
-# VerSe's numbers, with TotalSegmentator's S1.
-LEVEL_OF_LABEL = dict(enumerate(level_names(12, 6)[:-2], 1)) | {28: "T13", 29: "S1"}
-_SACRUM = 26
 
 
 def body_centres(mask: Volume) -> Centres:
@@ -21,7 +17,7 @@ def body_centres(mask: Volume) -> Centres:
     centres = {level: _core(part) for level, part in found.items()}
     if "C1" in found and "C2" in found:
         centres["C1"] = _dens_within(found["C1"], found["C2"])
-    if {"L5", "S1"} <= centres.keys() and (mask.voxels == _SACRUM).any():
+    if {"L5", "S1"} <= centres.keys() and (mask.voxels == SACRUM_LABEL).any():
         centres["S2"] = _second_sacral(mask, centres["L5"], centres["S1"])
     return {
         level: centres[level]
@@ -51,5 +47,5 @@ def _dens_within(atlas: Volume, axis: Volume) -> Array:
 def _second_sacral(mask: Volume, last_lumbar: Array, first: Array) -> Array:
     guess = first + 26 * unit(first - last_lumbar + [0, 12, 0])
     near = mask.around(guess, 12)
-    bone = np.argwhere(near.voxels == _SACRUM)
+    bone = np.argwhere(near.voxels == SACRUM_LABEL)
     return near.to_lps(bone.mean(0)) if len(bone) else guess

@@ -1,0 +1,1 @@
+"""Running a command over one scan, or unattended over many."""

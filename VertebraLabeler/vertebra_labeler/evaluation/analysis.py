@@ -1,0 +1,89 @@
+"""The paper's further measures: the sweep of T, the localiser's box, and latent codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..devices import to_array
+from ..labeller import Labeller
+from ..levels import REGIONS, region_of
+from ..localising import box_of_heat, true_heat
+from ..volume import Array, Centres, Volume
+from .scoring import ScanScore, precision_and_recall, score_scan
+
+THRESHOLDS = tuple(tenths / 10 for tenths in range(9))
+_DETECTED_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class ScanAnalysis:
+    name: str
+    region: str  # Where most of its vertebrae are.
+    by_threshold: list[ScanScore]
+    box_iou: float
+    code: Array | None
+
+
+def box_iou(first: Array, second: Array) -> float:
+    """Of boxes given as low and high corners."""
+    shared = np.clip(
+        np.minimum(first[1], second[1]) - np.maximum(first[0], second[0]), 0, None
+    ).prod()
+    return float(shared / (np.ptp(first, axis=0).prod() + np.ptp(second, axis=0).prod() - shared))
+
+
+def analyse_scan(
+    name: str, labeller: Labeller, scan: Volume, truth: Centres, levels_sure: bool
+) -> ScanAnalysis:
+    network, codes = labeller.networks[labeller.network_name], {}
+
+    def keep(module: torch.nn.Module, _inputs: object, output: torch.Tensor) -> None:
+        codes[module] = to_array(output.mean((0, 2, 3)))
+
+    hooks = [
+        m.register_forward_hook(keep)
+        for path, m in network.named_modules()
+        if path.endswith("bottleneck")
+    ]
+    try:
+        labellings = labeller.label_at(scan, THRESHOLDS)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    spine, regions = labeller.find_spine(scan), [region_of(level) for level in truth]
+    return ScanAnalysis(
+        name,
+        max(REGIONS, key=regions.count),
+        [score_scan(labelling, truth, scan, levels_sure) for labelling in labellings],
+        box_iou(spine.box(), box_of_heat(true_heat(truth, scan))) if spine else 0.0,
+        np.concatenate(list(codes.values())) if codes else None,
+    )
+
+
+def summarise_analyses(analyses: Sequence[ScanAnalysis]) -> dict[str, Any]:
+    sweeps = zip(THRESHOLDS, zip(*(a.by_threshold for a in analyses), strict=True), strict=True)
+    overlaps = np.array([analysis.box_iou for analysis in analyses])
+    return {
+        "over_threshold": {str(t): precision_and_recall(scores) for t, scores in sweeps},
+        "localiser": {
+            "mean_iou": float(overlaps.mean()),
+            "detection_rate": float((overlaps > _DETECTED_IOU).mean()),
+        },
+        "t_sne": _embedded([analysis for analysis in analyses if analysis.code is not None]),
+    }
+
+
+def _embedded(analyses: Sequence[ScanAnalysis]) -> dict[str, dict[str, Any]]:
+    from sklearn.manifold import TSNE
+
+    if len(analyses) < 4:
+        return {}
+    embedding = TSNE(perplexity=min(30, (len(analyses) - 1) / 3), init="random", random_state=0)
+    places = embedding.fit_transform(np.array([analysis.code for analysis in analyses])).tolist()
+    return {
+        a.name: {"region": a.region, "x": x, "y": y}
+        for a, (x, y) in zip(analyses, places, strict=True)
+    }

@@ -1,0 +1,69 @@
+"""The paper's inference: each level's highest point in the outer product of the two views."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ..constraints import as_position
+from ..devices import to_array, to_tensor
+from ..labeller import Labeller
+from ..labelling import Labelling, Vertebra
+from ..levels import MAP_LEVELS
+from ..networks.layers import run
+from ..observing import DEFAULT_THRESHOLD
+from ..resampling import network_scale
+from ..volume import Array, Volume
+from .network import SIZE_MULTIPLE
+from .views import Views, make_views
+
+
+@torch.no_grad()
+def level_maps(network: nn.Module, views: Views) -> Array:
+    """(view, row, column, level)."""
+    rows, columns = views.images.shape[-2:]
+    spare = -columns % SIZE_MULTIPLE
+    padding = spare // 2, spare - spare // 2, 0, -rows % SIZE_MULTIPLE
+    maps = run(network, functional.pad(network_scale(to_tensor(views.images)), padding)[None])[0]
+    return to_array(maps)[:, :rows, spare // 2 : spare // 2 + columns, 1:]
+
+
+def locate(maps: Array, views: Views, threshold: float) -> Labelling:
+    """A row's greatest product is that of the two views' greatest values, so no 3D map is built."""
+    peaks = maps.max(2)
+    products = np.where(peaks > max(threshold, 0), peaks, 0).prod(0)
+    levels, rows = np.arange(len(MAP_LEVELS)), products.argmax(0)
+    points = views.points(np.c_[rows, maps[:, rows, :, levels].argmax(-1)])
+    # The paper has no measure of doubt, so no level is ever shown as sure.
+    return Labelling(
+        tuple(
+            Vertebra(level, as_position(point), min(float(height), 0.8), False)
+            for level, point, height in zip(MAP_LEVELS, points, products[rows, levels], strict=True)
+            if height > 0
+        )
+    )
+
+
+class PaperLabeller(Labeller):
+    """It takes the whole scan where its localiser finds no spine."""
+
+    network_name = "paper"
+
+    def label(self, scan: Volume, threshold: float = DEFAULT_THRESHOLD) -> Labelling:
+        return self.label_at(scan, [threshold])[0]
+
+    def label_at(self, scan: Volume, thresholds: Sequence[float]) -> list[Labelling]:
+        views = self.views(scan)
+        maps = level_maps(self.networks["paper"], views)
+        return [
+            replace(locate(maps, views, threshold), model=self.digest) for threshold in thresholds
+        ]
+
+    def views(self, scan: Volume) -> Views:
+        projection = str(self.networks["paper"].projection)
+        spine = None if projection == "naive" else self.find_spine(scan)
+        heat, box = (spine.heat, spine.box()) if spine else (None, None)
+        return make_views(scan.without_empty_slices(), projection, heat, box)

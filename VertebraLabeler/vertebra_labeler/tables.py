@@ -1,0 +1,44 @@
+"""Tables as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from .errors import UserError
+from .files import read_text, write_text
+
+
+def read_table(path: Path, *headers: Collection[str]) -> list[dict[str, str]]:
+    """The rows below the first that has all the columns of one of `headers`, without empty ones.
+
+    Column names are put in lower case, with underscores between their words.
+    """
+    text = read_text(path)
+    for separator in ",;\t":
+        rows = csv.reader(io.StringIO(text), delimiter=separator)
+        try:
+            for row in rows:
+                names = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in row]
+                if any(set(header) <= set(names) for header in headers):
+                    cells = ([cell.strip() for cell in row] for row in rows)
+                    return [
+                        dict.fromkeys(names, "") | dict(zip(names, row, strict=False))
+                        for row in cells
+                        if any(row)
+                    ]
+        except csv.Error as error:
+            raise UserError(f"{path} is not a CSV file: {error}") from error
+    raise UserError(f"{path} has no header row with the columns {', '.join(headers[0])}")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    text = io.StringIO()
+    for row in (columns, *rows):
+        csv.writer(text).writerow(
+            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
+            for cell in row
+        )
+    write_text(path, text.getvalue())

@@ -7,7 +7,7 @@ set(EXTENSION_HOMEPAGE "https://example.org/SlicerSpineAndBone")
 set(EXTENSION_CONTRIBUTORS "SpineAndBone contributors")
 set(EXTENSION_DESCRIPTION "Names the vertebrae of a CT in seconds, says when it is unsure, and fixes a miscount with one edit. Masks the whole skeleton, and finishes the mask by painting supervoxels.")
 set(EXTENSION_ICONURL "${EXTENSION_HOMEPAGE}/raw/main/Resources/SpineAndBone.png")
-set(EXTENSION_SCREENSHOTURLS "${EXTENSION_HOMEPAGE}/raw/main/Resources/Screenshots/VertebraLabeler.png")
+set(EXTENSION_SCREENSHOTURLS "${EXTENSION_HOMEPAGE}/raw/main/Resources/Screenshots/VertebraLabeler.png ${EXTENSION_HOMEPAGE}/raw/main/Resources/Screenshots/BoneMasking.png")
 set(EXTENSION_DEPENDS "PyTorch")
 
 find_package(Slicer REQUIRED)

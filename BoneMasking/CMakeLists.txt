@@ -18,6 +18,7 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Registration.py
   BoneMaskingLib/Segments.py
   BoneMaskingLib/SelfTest.py
+  BoneMaskingLib/Skeleton.py
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaintEffect.py
   BoneMaskingLib/Surfaces.py
   BoneMaskingLib/Workspace.py

@@ -9,7 +9,7 @@ def write_series(folder, volume, slices=None, prefix="IM", first_number=0, **tag
     """One file for each index in `slices`, numbered against the order of their positions."""
     folder.mkdir(parents=True, exist_ok=True)
     slices = range(len(volume.voxels)) if slices is None else slices
-    series = generate_uid()
+    series = tags.get("SeriesInstanceUID") or generate_uid()
     _, column, row = (volume.affine[:3, :3] / volume.spacing).T
     for number, index in enumerate(reversed(slices), first_number):
         image = Dataset()

@@ -29,6 +29,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/cli.py
   vertebra_labeler/cohort/__init__.py
   vertebra_labeler/cohort/finding.py
+  vertebra_labeler/cohort/job.py
   vertebra_labeler/cohort/run.py
   vertebra_labeler/cohort/single.py
   vertebra_labeler/cohort/summary.py
@@ -40,6 +41,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/decoding.py
   vertebra_labeler/devices.py
   vertebra_labeler/dicom/__init__.py
+  vertebra_labeler/dicom/phases.py
   vertebra_labeler/dicom/report.py
   vertebra_labeler/dicom/series.py
   vertebra_labeler/dicom/slices.py

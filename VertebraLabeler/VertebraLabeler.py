@@ -40,6 +40,7 @@ class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
         from VertebraLabelerLib.Panel import Panel
 
         super().setup()
+        registerSample()  # For a module that was added after start-up.
         self.panel = Panel(self.layout)
 
     def enter(self) -> None:

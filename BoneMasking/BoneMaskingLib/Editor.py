@@ -13,9 +13,9 @@ _UNDO_STATES = 20
 
 
 class Editor(slicer.util.VTKObservationMixin):
-    def __init__(self, changed: Callable[[], None]):
+    def __init__(self, changed: Callable[[], None], tag: str = MODULE_NAME):
         super().__init__()
-        self._changed = changed
+        self._changed, self._tag = changed, tag
         self.widget = slicer.qMRMLSegmentEditorWidget()
         self.widget.objectName, self.widget.maximumNumberOfUndoStates = "editor", _UNDO_STATES
         self.widget.sourceVolumeNodeSelectorVisible = False
@@ -75,13 +75,14 @@ class Editor(slicer.util.VTKObservationMixin):
         self.widget.setMRMLScene(None)
 
     def _attach(self, *_event: object) -> None:
-        node = slicer.mrmlScene.GetSingletonNode(MODULE_NAME, "vtkMRMLSegmentEditorNode")
+        node = slicer.mrmlScene.GetSingletonNode(self._tag, "vtkMRMLSegmentEditorNode")
         if node is None:
             node = slicer.vtkMRMLSegmentEditorNode()
-            node.SetSingletonTag(MODULE_NAME)
+            node.SetSingletonTag(self._tag)
             node = slicer.mrmlScene.AddNode(node)
         if node.GetSegmentationNode() is None:
             node.SetOverwriteMode(node.OverwriteNone)  # Bone and the vertebrae overlap.
+        node.SetActiveEffectName("")  # A loaded scene must not start painting by itself.
         self._node = node
         if not self.hasObserver(node, vtk.vtkCommand.ModifiedEvent, self._onModified):
             self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onModified)

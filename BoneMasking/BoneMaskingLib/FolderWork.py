@@ -11,8 +11,8 @@ from vertebra_labeler.cohort.finding import Item
 from vertebra_labeler.errors import UserError
 
 from .Canvases import canvasNodesOf, removeWithHelpers
-from .Logic import addVolume, export
 from .Segments import SegmentOnScan, segmentationsOf
+from .Skeleton import addVolume, export
 
 
 class FolderWork:

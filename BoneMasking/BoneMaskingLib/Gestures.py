@@ -1,5 +1,6 @@
 """Turning the mouse's moves in the views into highlights, strokes and scribbles."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class Gestures:
         self._label = True
         self._lastPixel: Array | None = None  # Set while the button is down.
         self._scribble: list[Array] = []
+        # Painted on release, as each change makes Slicer copy the whole labelmap.
+        self._stroke = np.zeros(self._canvas.count, bool)
 
     @property
     def dragging(self) -> bool:
@@ -55,10 +58,14 @@ class Gestures:
         """Ends the stroke in progress, if there is one."""
         dragging, self._lastPixel = self.dragging, None
         scribble, self._scribble = self._scribble, []
-        if scribble and self._painter.target.segment:
+        stroke, self._stroke = self._stroke, np.zeros_like(self._stroke)
+        if dragging:
             self.highlight.hide()
+        if not self._painter.target.segment:
+            return dragging
+        if scribble:
             self._painter.scribble(np.concatenate(scribble), self._label, self._options.radius)
-        self._painter.endStroke()
+        self._painter.paint(stroke, self._label)
         return dragging
 
     def _press(self, viewWidget: Any, pixel: Array) -> bool:
@@ -79,8 +86,8 @@ class Gestures:
             self._scribble.append(positions)
             self.highlight.showScribble(np.concatenate(self._scribble), self._label)
         else:
-            self.highlight.hide()
-            self._painter.paint(self._underBrush(positions), self._label)
+            self._stroke |= self._underBrush(positions)
+            self.highlight.showSupervoxels(self._stroke.copy(), self._label)
 
     def _hover(self, positions: Array) -> None:
         if self._options.byVoxel or not len(positions):
@@ -113,6 +120,31 @@ class Gestures:
             ends.append(np.divide(point, scale))
         start, end = worldToIndex(self._volumeNode, np.array(ends))
         return self._canvas.first_on_ray(start, end, self._meshes.shown)
+
+
+class DoubleClicksIn3D:
+    """The editor passes an effect no double click from a 3D view."""
+
+    def __init__(self, handle: Callable[[Any, int, Any], bool]):
+        self._handle = handle
+        self._observations: list[tuple[Any, int]] = []
+
+    def watch(self, watching: bool) -> None:
+        manager = slicer.app.layoutManager()
+        count = manager.threeDViewCount if manager and watching else 0
+        if count != len(self._observations):
+            for interactor, tag in self._observations:
+                interactor.RemoveObserver(tag)
+            self._observations = [self._observe(manager.threeDWidget(n)) for n in range(count)]
+
+    def _observe(self, viewWidget: Any) -> tuple[Any, int]:
+        interactor, event = viewWidget.threeDView().interactor(), _EVENTS.LeftButtonDoubleClickEvent
+
+        def forward(*_event: object) -> None:
+            interactor.GetCommand(tag).SetAbortFlag(self._handle(interactor, event, viewWidget))
+
+        tag = interactor.AddObserver(event, forward, 1.0)
+        return interactor, tag
 
 
 def _isSlice(viewWidget: Any) -> bool:

@@ -1,8 +1,9 @@
-"""What the next click will paint, and the scribble being drawn."""
+"""What the next click will paint, or what the stroke being drawn will."""
 
 from typing import Any
 
 import numpy as np
+import vtk
 
 from bone_masking.painting.canvas import Canvas, Piece
 from vertebra_labeler.volume import Array
@@ -24,9 +25,11 @@ class Highlight:
 
     def showSupervoxels(self, chosen: Array, label: bool) -> None:
         self._model.display.SetColor(*(_ADDING if label else _ERASING))
-        if self._shown is None or not np.array_equal(chosen, self._shown):
+        if self._shown is None or (self._shown & ~chosen).any():
             self._show(self._canvas.piece(chosen))
-            self._shown = chosen
+        elif (more := chosen & ~self._shown).any():
+            self._show(self._canvas.piece(more), keep=True)
+        self._shown = chosen
 
     def showScribble(self, positions: Array, label: bool) -> None:
         self._model.display.SetColor(*(_ADDING if label else _ERASING))
@@ -41,10 +44,15 @@ class Highlight:
     def remove(self) -> None:
         self._model.remove()
 
-    def _show(self, piece: Piece | None) -> None:
-        self._shown = None
-        if piece is None:
+    def _show(self, piece: Piece | None, keep: bool = False) -> None:
+        joiner, self._shown = vtk.vtkAppendPolyData(), None
+        if keep and self._model.display.GetVisibility():
+            joiner.AddInputData(self._model.node.GetPolyData())
+        if piece:
+            surface = surfaceOf(np.pad(piece.mask, 1), piece.start - 1)
+            joiner.AddInputData(placed(surface, volumeAffine(self._volumeNode)))
+        if joiner.GetNumberOfInputConnections(0):
+            joiner.Update()
+            self._model.show(joiner.GetOutput(), self._volumeNode)
+        else:
             self._model.hide()
-            return
-        surface = surfaceOf(np.pad(piece.mask, 1), piece.start - 1)
-        self._model.show(placed(surface, volumeAffine(self._volumeNode)), self._volumeNode)

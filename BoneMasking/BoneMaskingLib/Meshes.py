@@ -116,10 +116,11 @@ class Meshes:
         return (np.transpose(colours) * shades[:, None]).astype(np.uint8)
 
 
-def showRendering(volumeNode: Any, visible: bool) -> None:
-    """A rendering that the user has set up is left as they made it."""
+def showRendering(volumeNode: Any, visible: bool) -> bool:
+    """Returns whether it was visible. One that the user has set up keeps its look."""
     logic = slicer.modules.volumerendering.logic()
     display = logic.GetFirstVolumeRenderingDisplayNode(volumeNode)
+    before = bool(display and display.GetVisibility())
     if display is None and visible:
         display = logic.CreateDefaultVolumeRenderingNodes(volumeNode)
         opacity, colour = vtk.vtkPiecewiseFunction(), vtk.vtkColorTransferFunction()
@@ -133,3 +134,4 @@ def showRendering(volumeNode: Any, visible: bool) -> None:
         look.GetVolumeProperty().ShadeOff()
     if display:
         display.SetVisibility(visible)
+    return before

@@ -13,6 +13,7 @@ from vertebra_labeler.volume import transform
 
 from .Frames import worldToIndex
 
+_STEP = 16  # Pixels between exact positions, which a warp makes slow to find.
 _COLOUR = np.array([255, 255, 120, 110], np.uint8)
 
 
@@ -39,10 +40,10 @@ class Outlines:
             if self._drawn.get(name) == pose:
                 continue
             self._drawn[name] = pose
-            pixels = np.moveaxis(np.indices((1, height, width))[::-1], 0, -1)[0]
-            owners = self._canvas.nearest(
-                worldToIndex(self._volumeNode, transform(toWorld, pixels))
-            )
+            knots = _STEP * np.indices((1, height // _STEP + 2, width // _STEP + 2))
+            pixels = np.moveaxis(knots[::-1], 0, -1)[0]
+            positions = worldToIndex(self._volumeNode, transform(toWorld, pixels))
+            owners = self._canvas.section(positions, _STEP)[:height, :width]
             groups = np.where(owners == OUTSIDE, OUTSIDE, self._canvas.group_of(owners, level))
             edges = np.zeros(groups.shape, bool)
             edges[1:] = groups[1:] != groups[:-1]

@@ -16,9 +16,11 @@ from VertebraLabelerLib.Widgets import button, row, timer
 from VertebraLabelerLib.WorkerClient import sharedWorker
 
 from .Canvases import Canvases
+from .Gestures import DoubleClicksIn3D
 from .PaintOptions import PaintOptions
 from .Registration import MODULE_NAME
 from .Segments import SegmentOnScan
+from .Surfaces import SurfacePause
 from .Workspace import Workspace
 
 _SETTLE_MS = 60  # Quick strokes share one update of the 3D view.
@@ -29,6 +31,7 @@ class PaintTool(slicer.util.VTKObservationMixin):
         super().__init__()
         self._effect, self._active = effect, False
         self.workspace: Workspace | None = None
+        self._surface, self._doubleClicks = SurfacePause(), DoubleClicksIn3D(self.onInteraction)
         self.canvases = Canvases(sharedWorker(), self)
         self._bar = JobBar(self.canvases, self._showState, "supervoxel_")
         self._updateTimer = timer(_SETTLE_MS, self._update)
@@ -112,7 +115,11 @@ class PaintTool(slicer.util.VTKObservationMixin):
             workspace, self.workspace = self.workspace, None
             workspace.close()
         if target and canvas and not self.workspace:
-            self.workspace = Workspace(self._effect, canvas, target, self._options)
+            self.workspace = Workspace(
+                self._effect, canvas, target, self._options, self._surface.apply
+            )
+        self._surface.follow(target.node if target and self.workspace else None)
+        self._doubleClicks.watch(self.workspace is not None)
         self.removeObservers()
         if self._active and (editorNode := self._effect.parameterSetNode()):
             self.addObserver(editorNode, vtk.vtkCommand.ModifiedEvent, self._onChanged)

@@ -1,5 +1,6 @@
 """Edits to one segment by supervoxel. They go through the editor, so its masking and undo hold."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,19 @@ from bone_masking.painting.strokes import Strokes
 from bone_masking.painting.touch_up import touch_up
 from vertebra_labeler.volume import Array
 
-from .Segments import MASKED_TAG, SegmentOnScan, tagOf
+from .Segments import MASKED_TAG, SegmentOnScan, boneSegmentId, tagOf
 
 # The editor's undo and Slicer's files both keep a segment's tags, so strokes follow its voxels.
 _STROKES_TAG = "SpineAndBone.Strokes"
 
 
 class Painter:
-    def __init__(self, effect: Any, canvas: Canvas, target: SegmentOnScan):
+    def __init__(
+        self, effect: Any, canvas: Canvas, target: SegmentOnScan, pauseSurface: Callable[[], None]
+    ):
+        self._pauseSurface = pauseSurface
         self._effect, self.canvas, self.target = effect, canvas, target
         self._visited: set[int] = set()
-        self._stroke: Array | None = None  # What the stroke in progress has painted.
 
     @property
     def strokes(self) -> Strokes:
@@ -35,19 +38,11 @@ class Painter:
         return present_labels(self.canvas, self.target.read, self.strokes)
 
     def paint(self, chosen: Array, label: bool) -> None:
-        """One step of a stroke, which `endStroke` closes."""
-        if not chosen.any():
-            return
-        if self._stroke is None:
-            self._effect.saveStateForUndo()
-            self._stroke = np.zeros(self.canvas.count, bool)
-        self._write(self.canvas.piece(chosen & ~self._stroke), label)
-        self._stroke |= chosen
-
-    def endStroke(self) -> None:
-        painted, self._stroke = self._stroke, None
-        if painted is not None and self.target.segment:
-            self._record(self.strokes.with_painted(painted))
+        if chosen.any():
+            strokes = self.strokes
+            self._beginEdit()
+            self._write(self.canvas.piece(chosen), label)
+            self._record(strokes.with_painted(chosen))
 
     def scribble(self, positions: Array, label: bool, reach: float) -> None:
         seeds = np.unique(np.rint(positions[self.canvas.holds(positions)]).astype(int), axis=0)
@@ -57,15 +52,17 @@ class Painter:
         piece = touch_up(self.canvas.scan, self.target.read, seeds, label, strokes.scribbles, reach)
         touched = np.zeros(self.canvas.count, bool)
         touched[self.canvas.owners(np.r_[seeds, piece.indices()] if piece else seeds)] = True
-        self._effect.saveStateForUndo()
+        self._beginEdit()
         self._write(piece, label)
         self._record(strokes.with_painted(touched).with_scribble(seeds, label))
 
     def learn(self) -> str:
+        if self.target.segmentId != boneSegmentId(self.target.node):
+            return _("What is learnt is bone. Select the segment named Bone first.")
         lesson = learn(self.canvas, self.target.read, self.strokes)
         if lesson is None:
             return _("There is nothing to learn from yet. Paint or erase some bone first.")
-        self._effect.saveStateForUndo()
+        self._beginEdit()
         self._write(lesson.added, True)
         self._write(lesson.removed, False)
         self._record(lesson.strokes)
@@ -88,13 +85,21 @@ class Painter:
         self._visited.clear()
         return None
 
+    def _beginEdit(self) -> None:
+        self._pauseSurface()
+        self._effect.saveStateForUndo()
+
     def _write(self, piece: Piece | None, label: bool) -> None:
-        if piece and (
-            modifier := self.target.modifier(piece, self._effect.referenceGeometryImage())
-        ):
-            modes = slicer.qSlicerSegmentEditorAbstractEffect
+        """What is erased from the bone is no vertebra either."""
+        target, modes = self.target, slicer.qSlicerSegmentEditorAbstractEffect
+        if not (piece and target.segment):
+            return
+        erasesBone = not label and target.segmentId == boneSegmentId(target.node)
+        vertebrae = target.vertebraeAt(piece.indices()) if erasesBone else []
+        if modifier := target.modifier(piece, self._effect.referenceGeometryImage()):
             mode = modes.ModificationModeAdd if label else modes.ModificationModeRemove
-            self._effect.modifySelectedSegmentByLabelmap(modifier, mode)
+            for segmentId in (target.segmentId, *vertebrae):
+                self._effect.modifySegmentByLabelmap(target.node, segmentId, modifier, mode)
 
     def _record(self, strokes: Strokes) -> None:
         self.target.segment.SetTag(_STROKES_TAG, strokes.to_text(self.canvas))

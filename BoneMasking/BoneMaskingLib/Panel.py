@@ -21,9 +21,10 @@ from VertebraLabelerLib.WorkerClient import sharedWorker
 
 from .Editor import Editor
 from .FolderWork import FolderWork
-from .Logic import Logic, export, maskedVolume
+from .Logic import Logic
 from .Registration import MODULE_NAME
-from .Segments import SegmentOnScan, newSegmentation, segmentationsOf
+from .Segments import SegmentOnScan, newSegmentation, otherVolumeOf, segmentationsOf
+from .Skeleton import export, maskedVolume
 
 
 class Panel:
@@ -34,6 +35,8 @@ class Panel:
         self.editor = Editor(lambda: self._refreshTimer.start())
         self._folderWork: FolderWork | None = None
         self._shownVolume: Any = None
+        self._shownSegmentation: Any = None
+        self._active = False
         self._passedOver = ""
         for part in (
             self._buildInputs(),
@@ -50,7 +53,9 @@ class Panel:
         self._refresh()
 
     def setActive(self, active: bool) -> None:
+        self._active = active
         self.editor.setActive(active)
+        self._refresh()
         if active and self._points.currentNode() is None:
             self._offerPoints()
 
@@ -164,9 +169,10 @@ class Panel:
         return section
 
     def _refresh(self) -> None:
+        # The editor changes the slice views' layers, which another module would not expect.
+        if self._active and not slicer.mrmlScene.IsBatchProcessing():
+            self._followSelection()
         volumeNode, busy, work = self._volumes.currentNode(), self.logic.busy, self._folderWork
-        if not slicer.mrmlScene.IsBatchProcessing():
-            self._followVolume(volumeNode)
         self._refreshTimer.stop()
         self._bar.update()
         for widget in (self._mask, self._paint):
@@ -179,14 +185,23 @@ class Panel:
             filter(None, [work.status() if work else "", self._passedOver])
         )
 
-    def _followVolume(self, volumeNode: Any) -> None:
-        """The editor works on the panel's volume, and starts on that volume's segmentation."""
-        segmentation = self.editor.segmentationNode
+    def _followSelection(self) -> None:
+        """Keeps a segmentation with its own volume, whichever of the two the user changed."""
+        segmentation, volumeNode = self.editor.segmentationNode, self._volumes.currentNode()
+        if segmentation is not self._shownSegmentation:
+            if other := otherVolumeOf(segmentation, volumeNode):
+                self._volumes.setCurrentNode(other)
+                volumeNode = self._volumes.currentNode()
+                segmentation = segmentation if volumeNode is other else None
+        elif volumeNode is not self._shownVolume:
+            segmentation = None
         if volumeNode is not self._shownVolume:
-            self._shownVolume, own = volumeNode, segmentationsOf(volumeNode)
-            if segmentation not in own:
-                segmentation = own[-1] if own else None
             self._offerPoints()
+            # An earlier mask is hidden, and the one in use is not.
+            if not (segmentation and segmentation.GetDisplayVisibility()):
+                own = sorted(segmentationsOf(volumeNode), key=lambda n: n.GetDisplayVisibility())
+                segmentation = own[-1] if own else None
+        self._shownVolume, self._shownSegmentation = volumeNode, segmentation
         self.editor.show(segmentation, volumeNode)
 
     def _offerPoints(self) -> None:
@@ -213,6 +228,7 @@ class Panel:
 
     def _onPaint(self) -> None:
         self._bar.say("")
+        self._followSelection()
         volumeNode = self._volumes.currentNode()
         segmentationNode = self.editor.segmentationNode
         if segmentationNode is None or not segmentationNode.GetSegmentation().GetNumberOfSegments():
@@ -223,6 +239,7 @@ class Panel:
     def _withBone(self, action: Callable[[SegmentOnScan], None]) -> None:
         self._bar.say("")
         with self._bar.reporting():
+            self._followSelection()
             bone = self.editor.bone()
             if bone is None:
                 raise UserError(_("There is no segment yet. Click Mask bones first."))
@@ -233,8 +250,7 @@ class Panel:
         if path := askWhereToSave(
             _("Export mask"), "bones", dict(zip(MASK_ENDINGS, names, strict=True))
         ):
-            export(bone, path, scanForExport(bone.volumeNode, path))
-            self._bar.say(_("Saved {path}.").format(path=path))
+            self._bar.say(export(bone, path, scanForExport(bone.volumeNode, path)))
 
     def _saveTrainingCase(self, bone: SegmentOnScan) -> None:
         if corpus := qt.QFileDialog.getExistingDirectory(
@@ -247,7 +263,9 @@ class Panel:
             slicer.util.mainWindow(), _("Folder of scans")
         ):
             with self._bar.reporting():
-                self._folderWork = FolderWork(Path(folder))
+                earlier, self._folderWork = self._folderWork, FolderWork(Path(folder))
+                if earlier:
+                    earlier.skip()
                 self._openNext(self._folderWork)
 
     def _saveAndNext(self, bone: SegmentOnScan) -> None:
@@ -266,7 +284,7 @@ class Panel:
         self._bar.say("" if work.isOpen else _("No scan is left to open in this folder."))
         if work.isOpen:
             self._volumes.setCurrentNode(work.volumeNode)
-            self._followVolume(work.volumeNode)
+            self._followSelection()
             slicer.util.setSliceViewerLayers(background=work.volumeNode, fit=True)
             self._startMasking()
 

@@ -8,17 +8,27 @@ import slicer
 import vtk
 
 from bone_masking.bone_mask import BoneMask
-from bone_masking.grid import box_of, slices_of
+from bone_masking.grid import SOLID_HU, box_of, slices_of
 from bone_masking.painting.canvas import Piece
 from bone_masking.segments import BONE_NAME, Segment
 from vertebra_labeler import __version__
+from vertebra_labeler.levels import ALL_LEVELS
 from vertebra_labeler.volume import Array, transform
 
-from .Frames import imageAffine, movedBetween, orientedImage, volumeAffine, voxelsOf
+from .Frames import (
+    imageAffine,
+    indexToWorld,
+    movedBetween,
+    orientedImage,
+    volumeAffine,
+    voxelsOf,
+    worldToIndex,
+)
 
 MASKED_TAG = "SpineAndBone.Model"  # Only on a segment that began as the automatic mask.
 _LABELMAP = "Binary labelmap"
 _VOLUME_ROLE = "referenceImageGeometryRef"
+_ALIKE_HU = 100
 _GLASSY_OPACITY = 0.3
 
 
@@ -41,6 +51,40 @@ def boneSegmentId(segmentationNode: Any) -> str:
     if segmentation.GetSegment(BONE_NAME):
         return BONE_NAME
     return str(segmentation.GetSegmentIdBySegmentName(BONE_NAME))
+
+
+def otherVolumeOf(segmentationNode: Any, volumeNode: Any) -> Any:
+    """The volume that a segmentation was made on, if that shows other anatomy than this one.
+
+    A cropped or resampled copy does not, nor does a blank volume that only lends its grid.
+    """
+    own = segmentationNode.GetNodeReference(_VOLUME_ROLE) if segmentationNode else None
+    if own is None or own is volumeNode or own.GetImageData() is None:
+        return None
+    if volumeNode is None or volumeNode.GetImageData() is None:
+        return own
+    theirs, ours = (slicer.util.arrayFromVolume(node) for node in (own, volumeNode))
+    index = np.random.default_rng(0).integers(theirs.shape[:3], size=(2000, 3))
+    at = np.rint(worldToIndex(volumeNode, indexToWorld(own, index))).astype(int)
+    inside = ((at >= 0) & (at < ours.shape[:3])).all(1)
+    if not np.ptp(theirs[tuple(index.T)]):
+        return None
+    gaps = np.abs(1.0 * theirs[tuple(index[inside].T)] - ours[tuple(at[inside].T)])
+    tissue = theirs[tuple(index[inside].T)] > SOLID_HU
+    return None if tissue.any() and (gaps[tissue] < _ALIKE_HU).mean() > 0.85 else own
+
+
+def vertebraeOf(segmentationNode: Any) -> dict[str, Segment]:
+    """The segments that are named after levels, by ID, from the head down."""
+    segmentation = segmentationNode.GetSegmentation()
+    names = {key: segmentation.GetSegment(key).GetName() for key in segmentation.GetSegmentIDs()}
+    named = (Segment.vertebra(level, sure) for level in ALL_LEVELS for sure in (True, False))
+    return {
+        key: each
+        for each in named
+        for key, name in names.items()
+        if name.strip().lower() == each.name.lower()
+    }
 
 
 def newSegmentation(volumeNode: Any, mask: BoneMask | None = None) -> Any:
@@ -96,15 +140,30 @@ class SegmentOnScan:
     def segment(self) -> Any:
         return self.node.GetSegmentation().GetSegment(self.segmentId)
 
-    def read(self, indices: Array) -> Array:
-        """Whether each of these voxels of the volume is in the segment."""
-        found = np.zeros(len(indices), bool)
+    def valuesAt(self, indices: Array) -> Array:
+        """What this segment's layer, which others may share, has at these voxels of the volume."""
+        found = np.zeros(len(indices), int)
         if labelmap := self.segment.GetRepresentation(_LABELMAP):
             voxels, start = voxelsOf(labelmap)
             at = np.rint(self._onGrid(indices, labelmap)).astype(np.intp) - start
             inside = ((at >= 0) & (at < voxels.shape)).all(1)
-            found[inside] = voxels[tuple(at[inside].T)] == self.segment.GetLabelValue()
+            found[inside] = voxels[tuple(at[inside].T)]
         return found
+
+    def vertebraeAt(self, indices: Array) -> list[str]:
+        """The IDs of the vertebra segments that have any of these voxels."""
+        layers, found = {}, []
+        for segmentId in vertebraeOf(self.node):
+            other = SegmentOnScan(self.node, segmentId, self.volumeNode)
+            layer = self.node.GetSegmentation().GetLayerIndex(segmentId)
+            if layer not in layers:
+                layers[layer] = other.valuesAt(indices)
+            found += [segmentId] * bool((layers[layer] == other.segment.GetLabelValue()).any())
+        return found
+
+    def read(self, indices: Array) -> Array:
+        """Whether each of these voxels of the volume is in the segment."""
+        return self.valuesAt(indices) == self.segment.GetLabelValue()
 
     def wholeMask(self) -> Array:
         shape = slicer.util.arrayFromVolume(self.volumeNode).shape

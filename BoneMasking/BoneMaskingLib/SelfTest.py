@@ -19,7 +19,7 @@ from .Registration import EFFECT_NAME
 def maskAndPaintSample(test: unittest.TestCase) -> None:
     ensureTorch()
     volumeNode = slicer.modules.volumes.logic().AddArchetypeVolume(str(samplePath()), "Sample")
-    listener, editor = QuietListener(), Editor(lambda: None)
+    listener, editor = QuietListener(), Editor(lambda: None, "BoneMaskingTest")
     logic, canvases = Logic(sharedWorker(), listener), Canvases(sharedWorker(), listener)
     try:
         logic.mask(volumeNode, DEFAULT_SETTINGS, lambda node: editor.show(node, volumeNode))
@@ -34,7 +34,6 @@ def maskAndPaintSample(test: unittest.TestCase) -> None:
         painter = editor.widget.effectByName(EFFECT_NAME).self().tool.workspace.painter
         inside = np.argwhere(before)[[before.sum() // 2]]
         painter.paint(painter.canvas.under_brush(inside, 0, 0), False)
-        painter.endStroke()
         test.assertFalse(bone.read(inside)[0])
         editor.widget.undo()
         test.assertTrue(np.array_equal(bone.wholeMask(), before))

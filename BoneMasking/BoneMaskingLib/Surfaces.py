@@ -61,3 +61,26 @@ class TemporaryModel:
 
     def remove(self) -> None:
         removeWithHelpers(self.node)
+
+
+class SurfacePause:
+    """Slicer would rebuild the whole skeleton's surface at every step of a stroke."""
+
+    def __init__(self) -> None:
+        self._node: Any = None
+        self._hadSurface = False
+
+    def follow(self, segmentationNode: Any) -> None:
+        """Gives the last segmentation its surface back, and takes this one's."""
+        if segmentationNode is not self._node:
+            scene = slicer.mrmlScene
+            if self._hadSurface and not scene.IsClosing() and scene.IsNodePresent(self._node):
+                self._node.CreateClosedSurfaceRepresentation()
+            self._node, self._hadSurface = segmentationNode, False
+            self.apply()
+
+    def apply(self) -> None:
+        """Undo can bring the surface back. Taking it away ends redo, so that waits for an edit."""
+        if self._node and self._node.GetSegmentation().ContainsRepresentation("Closed surface"):
+            self._hadSurface = True
+            self._node.RemoveClosedSurfaceRepresentation()

@@ -1,5 +1,6 @@
 """All that is on show while one segment is being painted."""
 
+from collections.abc import Callable
 from typing import Any
 
 import slicer
@@ -16,16 +17,22 @@ from .Painter import Painter
 from .PaintOptions import PaintOptions
 from .Segments import SegmentOnScan
 
-_SURFACE = "Closed surface"
-
 
 class Workspace:
-    def __init__(self, effect: Any, canvas: Canvas, target: SegmentOnScan, options: PaintOptions):
-        self.painter, self._options = Painter(effect, canvas, target), options
+    def __init__(
+        self,
+        effect: Any,
+        canvas: Canvas,
+        target: SegmentOnScan,
+        options: PaintOptions,
+        pauseSurface: Callable[[], None],
+    ):
+        self.painter, self._options = Painter(effect, canvas, target, pauseSurface), options
         self._meshes = Meshes(canvas, target.volumeNode)
         self._outlines = Outlines(effect, canvas, target.volumeNode)
         self.gestures = Gestures(effect, self.painter, options, self._meshes)
-        self._hadSurface = self._rendering = False
+        self._rendering: bool | None = None
+        self._wasRendered: bool | None = None
         self._meshState: object = None
 
     def isFor(self, canvas: Canvas, target: SegmentOnScan) -> bool:
@@ -33,13 +40,12 @@ class Workspace:
 
     def update(self) -> None:
         target, options = self.painter.target, self._options
-        # Slicer would rebuild the whole skeleton's surface at every step of a stroke.
-        if target.node.GetSegmentation().ContainsRepresentation(_SURFACE):
-            self._hadSurface = True
-            target.node.RemoveClosedSurfaceRepresentation()
         if self._rendering != options.rendering:
-            self._rendering = options.rendering
-            showRendering(target.volumeNode, self._rendering)
+            self._rendering, before = (
+                options.rendering,
+                showRendering(target.volumeNode, options.rendering),
+            )
+            self._wasRendered = before if self._wasRendered is None else self._wasRendered
         labels, look = (
             self.painter.labels(),
             (options.colouring, options.withRejected, options.level),
@@ -77,7 +83,5 @@ class Workspace:
         self._outlines.hide()
         if scene.IsClosing():
             return
-        if self._rendering and scene.IsNodePresent(target.volumeNode):
-            showRendering(target.volumeNode, False)
-        if self._hadSurface and scene.IsNodePresent(target.node):
-            target.node.CreateClosedSurfaceRepresentation()
+        if self._wasRendered is not None and scene.IsNodePresent(target.volumeNode):
+            showRendering(target.volumeNode, self._wasRendered)

@@ -12,7 +12,8 @@ _PROBABILITIES = expit(np.arange(256).astype(np.int8) * LOGIT_STEP).astype(np.fl
 
 
 def packed_logits(logits: Array) -> Array:
-    return np.rint(np.clip(logits / np.float32(LOGIT_STEP), -127, 127)).astype(np.int8)
+    steps = np.asarray(logits / np.float32(LOGIT_STEP))
+    return np.rint(steps.clip(-127, 127, steps), steps).astype(np.int8)
 
 
 def probabilities(packed: Array) -> Array:

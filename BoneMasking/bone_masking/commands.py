@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from vertebra_labeler.command_line import is_cohort, run_scans
+from vertebra_labeler.command_line import check_report, is_cohort, run_scans
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.files import check_output, write_text
 
@@ -33,6 +33,7 @@ def mask(
 
 
 def evaluate(plots: Path | None, json_file: Path | None, **options: Any) -> None:
+    check_report(json_file, options["data"])
     from .evaluation.report import format_report
     from .evaluation.run import evaluate_corpus
 

@@ -27,8 +27,15 @@ def slices_of(start: ArrayLike, stop: ArrayLike) -> tuple[slice, ...]:
 
 
 def solid_part(scan: Volume) -> Volume:
-    solid = scan.voxels > SOLID_HU
-    return scan.cropped(*box_of(solid, 1)) if solid.any() else scan
+    outline, filled = np.zeros(scan.shape[1:], bool), []
+    for index, plane in enumerate(scan.voxels):
+        if (solid := plane > SOLID_HU).any():
+            outline |= solid
+            filled.append(index)
+    if not filled:
+        return scan
+    start, stop = box_of(outline[None], 1)
+    return scan.cropped((filled[0] - 1, *start[1:]), (filled[-1] + 2, *stop[1:]))
 
 
 def working_scan(scan: Volume) -> Volume:

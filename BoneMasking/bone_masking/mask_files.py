@@ -3,6 +3,7 @@
 import gzip
 import struct
 import tempfile
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
 SEGMENTATION_ENDING = ".seg.nrrd"
 FORMAT_VERSION = 1
-_NIFTI_DESCRIPTION, _NIFTI_FORM_CODES, _NIFTI_SFORM = 148, 252, 280  # Offsets into its header.
+# Offsets into its header.
+_NIFTI_SIZE, _NIFTI_DESCRIPTION, _NIFTI_FORM_CODES, _NIFTI_SFORM = 42, 148, 252, 280
 
 
 def write_mask(
@@ -39,16 +41,13 @@ def write_mask(
 
         write_segmentation(path, mask, scan)
         return
-    if ending == SEGMENTATION_ENDING:
-        content = _segmentation_header(mask) + _packed(mask.labels.voxels.tobytes())
-    else:
-        content = _packed(_nifti(mask)) if ending.endswith(".gz") else _nifti(mask)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
-
-
-def _packed(content: bytes) -> bytes:
-    return gzip.compress(content, 1, mtime=0)
+    is_nrrd = ending == SEGMENTATION_ENDING
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(_segmentation_header(mask) if is_nrrd else b"")
+        with nullcontext(file) if ending == ".nii" else gzip.GzipFile("", "wb", 1, file, 0) as body:
+            body.write(b"" if is_nrrd else _nifti_header(mask))
+            for plane in mask.labels.voxels:
+                body.write(plane.tobytes())
 
 
 def _segmentation_header(mask: BoneMask) -> bytes:
@@ -87,21 +86,16 @@ def _segmentation_header(mask: BoneMask) -> bytes:
     return "\n".join([*lines, "", ""]).encode()
 
 
-def _nifti(mask: BoneMask) -> bytes:
+def _nifti_header(mask: BoneMask) -> bytes:
     from vertebra_labeler.image_files import is_skewed, write_image_file
 
-    labels = mask.labels
-    skewed = is_skewed(labels.affine)
+    labels, skewed = mask.labels, is_skewed(mask.labels.affine)
+    # ITK cannot write skewed axes, so they go into its header afterwards, as does the size.
+    affine = np.diag([*labels.spacing, 1])[[2, 1, 0, 3]] if skewed else labels.affine
     with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder) / "mask.nii"
-        # ITK cannot write skewed axes, so they go into the header afterwards.
-        write_image_file(
-            plain,
-            Volume(labels.voxels, np.diag([*labels.spacing, 1])[[2, 1, 0, 3]])
-            if skewed
-            else labels,
-        )
-        content = bytearray(plain.read_bytes())
+        write_image_file(Path(folder) / "a.nii", Volume(np.zeros((2, 2, 2), np.uint8), affine))
+        content = bytearray((Path(folder) / "a.nii").read_bytes()[:-8])
+    struct.pack_into("=3h", content, _NIFTI_SIZE, *labels.shape[::-1])
     if skewed:
         rows = swap_lps_ras(labels.affine[:3, [2, 1, 0, 3]].T).T
         struct.pack_into("=2h", content, _NIFTI_FORM_CODES, 0, 1)

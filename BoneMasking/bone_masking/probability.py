@@ -14,7 +14,7 @@ from vertebra_labeler.volume import Array
 from .channels import packed_logits
 from .grid import SOLID_HU, box_of, slices_of
 
-_SLAB_VOXELS = 12_000_000
+_SLAB_VOXELS = 14_000_000
 _OVERLAP = 16
 
 

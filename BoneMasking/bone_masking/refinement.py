@@ -81,7 +81,9 @@ class Refiner:
         for axis in (2, 1, 0):
             votes = votes.take(cells[axis] - cells[axis][0], axis)
         mask[...] = votes == len(_CORNERS)
-        edge = np.unravel_index(np.flatnonzero(votes % len(_CORNERS) != 0), votes.shape)
+        edge = np.unravel_index(
+            np.flatnonzero((votes != 0) & (votes != len(_CORNERS))), votes.shape
+        )
         mask[edge] = chosen[self.owners(tuple(i + s for i, s in zip(edge, start, strict=True)))]
 
     def fill_scan(self, mask: Array, chosen: Array) -> None:

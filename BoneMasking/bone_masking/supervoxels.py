@@ -13,8 +13,10 @@ from .merging import Regions
 OUTSIDE = -1
 CANDIDATE_HU, CANDIDATE_LOGIT = 150, -3.5
 # The first round is the cautious partition: a voxel joins only the neighbour most like it.
-ROUND_SIZES = (2, 6, 13, 19)
-W = dict(p=4.0, h=4.0, x=0.3, l=0.6, k=0, t=2, c=0)
+_ROUND_SIZES = (2, 6, 13, 19)
+# What counts as a difference of 1: in probability, logit, compressed density, and voxels apart.
+_PROBABILITY_UNIT, _LOGIT_UNIT, _DENSITY_UNIT, _DISTANCE_UNIT = 0.25, 1.7, 0.25, 3.3
+_SURE_LOGIT = 5.0
 
 
 @dataclass(frozen=True)
@@ -38,22 +40,23 @@ def candidates(channels: Channels) -> Array:
     return likely | (channels.scan.voxels > CANDIDATE_HU)
 
 
-def voxel_regions(channels: Channels, region: Array) -> tuple[Array, Regions]:
+def _voxel_regions(channels: Channels, region: Array) -> tuple[Array, Regions]:
     """The flat indices of a mask's voxels, and each of them as a region."""
     voxels, graph = voxel_graph(region)
     logits = channels.logits.ravel()[voxels]
     traits = [
-        W["p"] * probabilities(logits) + W["l"] * LOGIT_STEP * logits.clip(-40, 40),
-        W["h"] * compressed(channels.scan.voxels.ravel()[voxels]),
-        *(W["x"] * index for index in np.unravel_index(voxels, region.shape)),
+        probabilities(logits) / _PROBABILITY_UNIT
+        + (logits * np.float32(LOGIT_STEP)).clip(-_SURE_LOGIT, _SURE_LOGIT) / _LOGIT_UNIT,
+        compressed(channels.scan.voxels.ravel()[voxels]) / _DENSITY_UNIT,
+        *(index / np.float32(_DISTANCE_UNIT) for index in np.unravel_index(voxels, region.shape)),
     ]
-    sizes = (1 + W["k"] * np.exp(-np.abs(logits * LOGIT_STEP - W["c"]) / W["t"])).astype(np.float32)
+    sizes = np.ones(len(voxels), np.float32)
     return voxels, Regions(graph, sizes, np.array(traits, np.float32), logits > 0)
 
 
 def partition(channels: Channels, region: Array) -> Supervoxels:
-    voxels, regions = voxel_regions(channels, region)
-    merged, owners = regions.merged(*ROUND_SIZES)
+    voxels, regions = _voxel_regions(channels, region)
+    merged, owners = regions.merged(*_ROUND_SIZES)
     labels = np.full(region.shape, OUTSIDE, np.int32)
     labels.ravel()[voxels] = owners
     return Supervoxels(labels, merged.graph)

@@ -18,7 +18,7 @@ class Worklist:
 
     @classmethod
     def of(cls, folder: Path) -> "Worklist":
-        if not (scans := scans_in(folder, folder / MASKS_FOLDER)):
+        if not (scans := scans_in(folder, folder / MASKS_FOLDER)[0]):
             raise UserError(f"{folder} holds no image files and no DICOM folders")
         return cls(folder, tuple(scans))
 

@@ -139,15 +139,16 @@ def test_corrected_centres_name_the_segments_and_doubt_shows(
     assert (
         run(*arguments, tmp_path / "a.seg.nrrd") == 0 and run(*arguments, tmp_path / "b.nii") == 0
     )
-    assert "Doubtful: T9" in capfd.readouterr().out and (tmp_path / "a.png").exists()
+    assert "Doubtful: T7, T9" in capfd.readouterr().out and (tmp_path / "a.png").exists()
     labels, header = nrrd.read(str(tmp_path / "a.seg.nrrd"), index_order="C")
-    names = {header[f"Segment{n}_Name"]: int(header[f"Segment{n}_LabelValue"]) for n in range(4)}
-    assert names == {"Bone": 100, "T8": 15, "T9?": 16, "T10": 17}
+    names = {header[f"Segment{n}_Name"]: int(header[f"Segment{n}_LabelValue"]) for n in range(5)}
+    # The scan's end cuts one more, which has no centre.
+    assert names == {"Bone": 100, "T7?": 14, "T8": 15, "T9?": 16, "T10": 17}
     assert labels[tuple(np.rint(block.to_index(real["T8"])).astype(int))] == 16
     assert header["SpineAndBone_Model"] in str(
         description := nibabel.load(tmp_path / "b.nii").header["descrip"]
     )
-    assert "doubtful: T9" in str(description)
+    assert "doubtful: T7 T9" in str(description)
 
 
 def test_a_tilted_mask_keeps_its_grid_in_both_formats(block_mask, tmp_path):

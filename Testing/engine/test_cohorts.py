@@ -56,7 +56,8 @@ def test_a_folder_runs_to_the_end_and_a_second_run_keeps_corrections(scans, tmp_
     assert "1 of 5 scans failed" in capfd.readouterr().err
     rows = table(output)
     assert {name: row["status"] for name, row in rows.items() if row["status"] != "done"} == {
-        "broken.nii.gz": "failed"
+        "broken.nii.gz": "failed",
+        "study/scout": "skipped",
     }
     centres = {
         name: read_centres(output / row["folder"] / "centres.mrk.json")
@@ -83,12 +84,16 @@ def test_a_folder_runs_to_the_end_and_a_second_run_keeps_corrections(scans, tmp_
     )
 
     (output / rows["a/ct.nii.gz"]["folder"] / "centres.csv").write_text("corrected")
+    (output / "summary.csv").write_text("my notes")
+    (scans / "study" / "1" / ".DS_Store").write_text("new")
     before = stamps(output)
     shutil.copy(scans / "a" / "ct.nii.gz", scans / "broken.nii.gz")
     assert main(arguments) == 0 and stamps(output).items() > before.items()
+    assert [path.read_text() for path in output.glob("summary-*.csv")] == ["my notes"]
     before = stamps(output)
     assert main([*arguments, "--threshold", "0.1"]) == 1 and stamps(output) == before
     assert "may hold corrections" in capfd.readouterr().err
+    assert main(["label", str(scans / "a"), "-o", str(output)]) == 0 and len(table(output)) == 5
     assert main([*arguments, "--overwrite"]) == 0 and not stamps(output).items() & before.items()
 
 
@@ -111,6 +116,18 @@ def test_a_killed_run_resumes_with_nothing_lost_or_done_twice(block, tmp_path):
         len(after) == 48 and after.items() > before.items() and len(table(tmp_path / "out")) == 16
     )
     assert not list(tmp_path.glob("out/.*"))
+
+
+def test_a_scan_that_kills_the_process_holds_no_other_back(scans, tmp_path):
+    script = (
+        "import os, sys; from vertebra_labeler.cohort.finding import Item; read = Item.open;"
+        "Item.open = lambda item: os._exit(9) if item.path.parent.name == 'b' else read(item);"
+        "from vertebra_labeler.cli import main; sys.exit(main(sys.argv[1:]))"
+    )
+    command = [sys.executable, "-c", script, "label", scans, "-o", tmp_path / "out"]
+    assert [subprocess.run(command).returncode for _ in range(4)] == [9, 9, 9, 1]
+    rows = table(tmp_path / "out")
+    assert "died" in rows["b/ct.nii.gz"]["message"] and rows["a/ct.nii.gz"]["status"] == "done"
 
 
 def test_a_list_of_scans_is_masked_on_a_cluster(scans, tmp_path):

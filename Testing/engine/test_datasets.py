@@ -12,11 +12,12 @@ from vertebra_labeler.errors import UserError
 from vertebra_labeler.image_files import write_image_file
 from vertebra_labeler.itk_images import to_image
 from vertebra_labeler.labelling import Labelling, Vertebra
-from vertebra_labeler.landmark_files import read_landmarks
+from vertebra_labeler.landmark_files import read_doubtful, read_landmarks
 from vertebra_labeler.markups import write_markups
 from vertebra_labeler.training import preparation
 from vertebra_labeler.training.datasets import list_sources
 from vertebra_labeler.training.drawing import draw_tube
+from vertebra_labeler.training.fine_tuning import cases_to_set_aside
 from vertebra_labeler.training.preparation import read_source
 from vertebra_labeler.training.tasks import load_examples
 
@@ -148,6 +149,41 @@ def test_splits_and_folds_go_by_subject(block, truth, tmp_path):
         list_sources(tmp_path)
 
 
+def test_names_that_only_look_alike_are_not_mixed_up(block, truth, tmp_path):
+    for name in ("case_0", "case_1"):
+        verse_bids(tmp_path / "latest", block, truth, name)
+    assert [
+        (s.subject, s.case.split) for s in list_sources(tmp_path) if s.case.split == "test"
+    ] == []
+    assert len({source.subject for source in list_sources(tmp_path)}) == 2
+    verse_bids(tmp_path / "other", block, truth, "case_0")
+    with pytest.raises(UserError, match="both of case case_0"):
+        list_sources(tmp_path)
+
+
+def test_fine_tuning_sets_whole_subjects_aside_and_doubt_is_no_truth(sample_labelling, tmp_path):
+    doubted = Labelling((Vertebra("L1", (0, 0, 0), 0.5, False),))
+    for name in ("a1", "a2", "b1", "b2", "c"):
+        write_markups(
+            tmp_path / "scans" / name / "centres.mrk.json",
+            doubted if name == "c" else sample_labelling,
+        )
+        (tmp_path / "scans" / name / "ct.nii.gz").touch()
+    (tmp_path / "cases.csv").write_text(
+        "case,split,subject\na1,train,A\na2,train,A\nb1,train,B\nb2,train,B"
+    )
+    assert sorted(cases_to_set_aside(tmp_path)) == ["b1", "b2"]
+    assert not next(s for s in list_sources(tmp_path) if s.subject == "c").case.levels_sure
+
+
+def test_doubt_survives_slicers_table_and_a_users_note(block, tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        'label,l,p,s,defined,description\nL1,1,2,3,1,"doubtful, 55%; to be reviewed"\n'
+        'L2,1,2,4,1,"doubtful, 60%, reviewed; fine"\nL3,0,0,0,0,\n'
+    )
+    assert list(read_landmarks(path, block)) == ["L1", "L2"] and read_doubtful(path) == {"L1"}
+
+
 def test_every_faulty_case_is_named_before_training(block, truth, tmp_path, capfd):
     for name in ("sub-good", "sub-cut", "sub-astray"):
         verse_bids(
@@ -212,6 +248,7 @@ def test_another_tools_files_are_scored(small_corpus, sample_labelling, tmp_path
         ("a.csv", "level,x,y,z\nL1,1,2,3", "left_mm"),
         ("a.csv", "level,l,p,s\nL1,1,,3", "not a list"),
         ("a.csv", "level,l,p,s\nL9,1,2,3", "not a level"),
+        ("a.csv", "level,l,p,s\nL1,1,5,2,5,3,5", "more cells"),
         ("a.json", '[{"direction": ["P", "A", "S"]}]', "three axes"),
         ("a.lml", "\n1 L1_center 1 2 3\n1 L1_center 1 2 3", "more than one"),
     ],

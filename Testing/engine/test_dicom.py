@@ -89,15 +89,18 @@ def test_enhanced_frames_go_where_they_say_with_their_own_scale(small, tmp_path)
         read_scan(write_multiframe(tmp_path / "b", small, [*range(6), *range(14, 20)]))
 
 
-@pytest.mark.parametrize("told_by", ["acquisition", "instance number", "interleaved", "offset"])
+@pytest.mark.parametrize(
+    "told_by", ["acquisition", "instance number", "interleaved", "offset", "offset alone", "time"]
+)
 def test_one_whole_phase_is_taken_and_named(small, tmp_path, told_by):
     later = small.with_voxels(small.voxels + 30)
-    if told_by == "offset":
+    if told_by in ("offset", "offset alone", "time"):
         later = Volume(later.voxels, small.affine + np.outer([0, 0, 1, 0], [0, 0, 0, 1]))
     for phase, volume in enumerate((small, later)):
         tags = {"SeriesInstanceUID": UID, "SeriesNumber": 4}
         tags |= {"AcquisitionNumber": phase + 1} if told_by in ("acquisition", "offset") else {}
-        if told_by == "interleaved":
+        tags |= {"AcquisitionTime": f"12{phase:02}00"} if told_by == "time" else {}
+        if told_by in ("interleaved", "time"):
             for index in range(20):
                 write_series(tmp_path, volume, [index], first_number=2 * index + phase, **tags)
         else:
@@ -119,6 +122,49 @@ def test_the_longest_phase_is_taken(small, tmp_path):
     write_series(tmp_path, small, None, "B", 30, SeriesInstanceUID=UID, AcquisitionNumber=2)
     assert_same(read_scan(tmp_path), small)
     assert "phase 2 of 2 (acquisition 2)" in open_scan(tmp_path).note
+
+
+@pytest.mark.parametrize("numbers", [(1, 1), (1, 2)])
+def test_passes_that_overlap_in_part_are_not_spliced(small, tmp_path, numbers):
+    write_series(
+        tmp_path, small, range(7, 20), "A", SeriesInstanceUID=UID, AcquisitionNumber=numbers[0]
+    )
+    write_series(
+        tmp_path,
+        small.with_voxels(small.voxels + 30),
+        range(11),
+        "B",
+        30,
+        SeriesInstanceUID=UID,
+        AcquisitionNumber=numbers[1],
+    )
+    assert_same(read_scan(tmp_path), small.cropped((7, 0, 0), small.shape))
+    assert "phase 1 of 2" in open_scan(tmp_path).note
+
+
+def test_shuffled_numbers_jitter_and_a_stray_name_change_nothing(small, tmp_path):
+    for number, index in enumerate(np.random.default_rng(0).permutation(20)):
+        jitter = [1 - 1e-8 * (number % 2), 0, 0, 0, 1, 0]
+        write_series(
+            tmp_path,
+            small,
+            [index],
+            first_number=number,
+            SeriesInstanceUID=UID,
+            ImageOrientationPatient=jitter,
+        )
+    if sys.platform == "linux":
+        (tmp_path / "Befund_M\udcfcller.txt").write_text("Latin-1")
+    assert_same(read_scan(tmp_path), small)
+
+
+def test_two_patients_are_never_one_scan_and_no_spacing_is_made_up(small, tmp_path):
+    for name, slices in (("a", range(10)), ("b", range(10, 20))):
+        write_series(tmp_path / "both" / name, small, slices, SeriesInstanceUID=UID, PatientID=name)
+    with pytest.raises(ScanError, match="several CT series"):
+        read_scan(tmp_path / "both")
+    with pytest.raises(ScanError, match="has no pixel spacing"):
+        read_scan(write_series(tmp_path / "bare", small, PixelSpacing=None))
 
 
 def test_acquisitions_that_meet_are_one_volume(small, tmp_path):
@@ -283,8 +329,10 @@ def test_a_segmentation_comes_back_to_the_same_place(small, tmp_path, kind):
     assert np.array_equal(found, labels)
 
 
-def test_empty_results_are_still_valid_dicom(small, tmp_path):
-    scan = open_scan(write_series(tmp_path / "ct", small))
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_empty_results_and_sloppy_headers_still_give_valid_dicom(small, tmp_path):
+    sloppy = {"PatientSex": "U", "PatientBirthDate": "19500000", "StudyTime": "12:30:00"}
+    scan = open_scan(write_series(tmp_path / "ct", small, **sloppy))
     write_labelling(tmp_path / "a.dcm", Labelling(), scan)
     write_mask(
         tmp_path / "b.dcm", BoneMask(small.with_voxels(np.zeros(small.shape, np.uint8))), scan

@@ -47,6 +47,8 @@ class Application(QtCore.QObject):
         return types.SimpleNamespace(
             sliceViewNames=lambda: tuple(self.views),
             sliceWidget=self.views.get,
+            threeDViewCount=1,
+            threeDWidget=lambda _index: self.threeDView,
             resetThreeDViews=self.threeDView.fit,
             mrmlSliceLogics=self._logic.GetSliceLogics,
         )

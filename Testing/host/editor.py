@@ -14,9 +14,9 @@ from .python_qt import Strict, unwrap
 from .widgets import stored
 
 _VIEW_EVENTS = (
+    "LeftButtonDoubleClickEvent",
     "LeftButtonPressEvent",
     "LeftButtonReleaseEvent",
-    "LeftButtonDoubleClickEvent",
     "MouseMoveEvent",
     "LeaveEvent",
 )
@@ -72,8 +72,7 @@ class ScriptedEffect(QObject):
         self._logic.UpdateReferenceGeometryImage()
         return self._logic.GetReferenceGeometryImage()
 
-    def modifySelectedSegmentByLabelmap(self, labelmap, mode):
-        node, segmentId = self._logic.GetSegmentationNode(), self._logic.GetCurrentSegmentID()
+    def modifySegmentByLabelmap(self, node, segmentId, labelmap, mode):
         self._logic.ModifySegmentByLabelmap(node, segmentId, labelmap, mode, True, False)
 
     def viewNode(self, view):
@@ -190,7 +189,8 @@ class SegmentEditorWidget(QtWidgets.QWidget):
     def _observeViews(self):
         application = unwrap(slicer.app)
         for view in (*application.views.values(), application.threeDView):
-            for event in _VIEW_EVENTS:
+            # As in Slicer, a 3D view's double clicks are not observed.
+            for event in _VIEW_EVENTS[view is application.threeDView :]:
                 self._observeMouse(view, getattr(vtk.vtkCommand, event))
             tag = view.node.AddObserver(
                 "ModifiedEvent",
@@ -205,8 +205,8 @@ class SegmentEditorWidget(QtWidgets.QWidget):
             consumed = self._active.self().processInteractionEvents(interactor, event, view)
             interactor.GetCommand(tag).SetAbortFlag(consumed)
 
-        tag = view.interactor.AddObserver(event, forward, 1.0)
-        self._observations.append((view.interactor, tag))
+        tag = view.interactor().AddObserver(event, forward, 1.0)
+        self._observations.append((view.interactor(), tag))
 
 
 MODES = types.SimpleNamespace(

@@ -18,10 +18,13 @@ class View(QtWidgets.QWidget):
         renderer = self._renderer = vtk.vtkRenderer()
         renderer.GetActiveCamera().ParallelProjectionOn()
         self._window.AddRenderer(renderer)
-        self.interactor = vtk.vtkGenericRenderWindowInteractor()
-        self.interactor.SetRenderWindow(self._window)
-        self.interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
-        self.interactor.Initialize()
+        self._interactor = vtk.vtkGenericRenderWindowInteractor()
+        self._interactor.SetRenderWindow(self._window)
+        self._interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
+        self._interactor.Initialize()
+
+    def interactor(self):
+        return self._interactor
 
     def renderWindow(self):
         return self._window
@@ -35,7 +38,7 @@ class View(QtWidgets.QWidget):
         self._managers.SetMRMLDisplayableNode(self.node)
         self._style = style
         style.SetDisplayableManagers(self._managers)
-        style.SetInteractor(self.interactor)
+        style.SetInteractor(self._interactor)
 
     def draw(self):
         self._window.Render()
@@ -67,8 +70,8 @@ class View(QtWidgets.QWidget):
         point = event.position().toPoint()
         keys = (QtCore.Qt.ControlModifier, QtCore.Qt.ShiftModifier)
         held = [bool(event.modifiers() & key) for key in keys]
-        self.interactor.SetEventInformation(point.x(), self.height() - 1 - point.y(), *held)
-        self.interactor.InvokeEvent(name)
+        self._interactor.SetEventInformation(point.x(), self.height() - 1 - point.y(), *held)
+        self._interactor.InvokeEvent(name)
 
 
 class SliceView(View):
@@ -140,6 +143,9 @@ class ThreeDView(View):
 
     def className(self):
         return "qMRMLThreeDWidget"
+
+    def threeDView(self):
+        return self
 
     @property
     def camera(self):

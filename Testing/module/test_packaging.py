@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 import sys
 import types
@@ -14,17 +15,19 @@ from samples import ROOT, SAMPLE
 MODULES = ("VertebraLabeler", "BoneMasking")
 
 
+def listedFiles(name):
+    cmake = (ROOT / name / "CMakeLists.txt").read_text()
+    return " ".join(re.findall(r"set\(MODULE_PYTHON_\w+\s+([^)]*)\)", cmake)).split()
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_cmake_lists_every_file_of_the_module(name):
     module = ROOT / name
-    lists = re.findall(
-        r"set\(MODULE_PYTHON_\w+\s+([^)]*)\)", (module / "CMakeLists.txt").read_text()
-    )
     files = {path.relative_to(module).as_posix() for path in module.rglob("*") if path.is_file()}
     shipped = {
         name for name in files if not re.search(r"__pycache__|egg-info|CMakeLists|(^|/)\.", name)
     }
-    assert sorted(" ".join(lists).split()) == sorted(shipped)
+    assert sorted(listedFiles(name)) == sorted(shipped)
     assert [path.name for path in module.glob("*.py")] == [f"{name}.py"]
     assert f"add_subdirectory({name})" in (ROOT / "CMakeLists.txt").read_text()
 
@@ -34,7 +37,7 @@ def test_the_catalogue_entry_matches_the_project():
     entry = json.loads((ROOT / f"{re.search(r'project[(](.+)[)]', cmake)[1]}.json").read_bytes())
     assert f'EXTENSION_DEPENDS "{";".join(entry["build_dependencies"])}"' in cmake
     pictures = re.findall(r"/(Resources/[\w/]+\.png)", cmake)
-    assert len(pictures) == 2 and all((ROOT / picture).is_file() for picture in pictures)
+    assert len(pictures) == 3 and all((ROOT / picture).is_file() for picture in pictures)
 
 
 def test_the_sample_is_registered_after_startup(application):
@@ -49,23 +52,25 @@ def test_the_sample_is_registered_after_startup(application):
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_the_self_test_passes_and_slicers_process_never_imports_torch(name):
+def test_the_self_test_passes_as_installed_and_never_imports_torch(name, tmp_path):
+    """Slicer puts both modules' listed files, and the sample, into one folder."""
+    files = {path: ROOT / module / path for module in MODULES for path in listedFiles(module)}
+    assert len(files) == sum(len(listedFiles(module)) for module in MODULES)
+    for path, source in (files | {f"Resources/{SAMPLE.name}": SAMPLE}).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, tmp_path / path)
     script = f"""
 import sys
+sys.path[:0] = {[str(tmp_path), str(ROOT / "Testing")]}
 from host.application import Application
 application = Application()
-import {name}
+import {name}, vertebra_labeler
 application.closeModule(application.openModule({name}.{name}Widget))
 {name}.{name}Test().runTest()
-print("torch" in sys.modules)
+print(vertebra_labeler.__file__.startswith(sys.path[0]), "torch" in sys.modules)
 """
-    prefix = (
-        f"import sys; sys.path[:0] = {[str(ROOT / folder) for folder in (*MODULES, 'Testing')]}"
-    )
-    assert (
-        subprocess.check_output([sys.executable, "-c", prefix + script], text=True).split()[-1]
-        == "False"
-    )
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path)
+    assert output.split()[-2:] == ["True", "False"]
 
 
 def test_the_host_refuses_what_pythonqt_refuses():

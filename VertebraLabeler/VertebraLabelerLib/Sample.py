@@ -1,5 +1,6 @@
 """The sample scan that ships with the extension."""
 
+import functools
 import hashlib
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def samplePath() -> Path:
     return installed if installed.exists() else cloned
 
 
+@functools.cache
 def registerSample() -> None:
     import SampleData
 

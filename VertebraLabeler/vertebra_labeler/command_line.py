@@ -94,6 +94,12 @@ def run_scans(
     run_cohort(work, scans, series, output, endings, overwrite, cluster)
 
 
+def check_report(path: Path | None, data: Path) -> None:
+    """A report replaces an earlier one, but never a file of the dataset."""
+    if path and path.exists() and path.resolve().is_relative_to(data.resolve()):
+        raise UserError(f"{path} exists in the dataset's folder: choose another name")
+
+
 def is_cohort(output: Path) -> bool:
     return output.is_dir() or not output.suffix
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from .command_line import run_scans
+from .command_line import check_report, run_scans
 from .errors import UserError
 from .extras import require_extra
 from .files import check_output, write_text
@@ -19,6 +19,7 @@ def label(model: Path | None, device: str, threshold: float, **options: Any) -> 
 
 
 def evaluate(json_file: Path | None, plots: Path | None, **options: Any) -> None:
+    check_report(json_file, options["data"])
     from .evaluation.report import format_report
     from .evaluation.run import evaluate_corpus
 

@@ -1,7 +1,6 @@
 """Reading and writing NIfTI, NRRD and MetaImage files."""
 
 import gzip
-import math
 import os
 import tempfile
 import zlib
@@ -11,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from .errors import ScanError
-from .itk_images import to_image, to_volume
+from .itk_images import affine_of, itk_name, to_image, to_volume
 from .scan_checks import check_grid
 from .volume import AIR_HU, Array, Volume, swap_lps_ras, unit
 
@@ -24,7 +23,19 @@ _ENDINGS = {
     "NrrdImageIO": (".nrrd", ".nhdr"),
     "MetaImageIO": (".mha", ".mhd"),
 }
-_CHUNK_BYTES = 1 << 22
+_NIFTI_TYPES = {
+    2: "u1",
+    4: "i2",
+    8: "i4",
+    16: "f4",
+    64: "f8",
+    256: "i1",
+    512: "u2",
+    768: "u4",
+    1024: "i8",
+    1280: "u8",
+}
+_NIFTI_HEADER_BYTES = 352
 
 
 def is_image_file(path: Path) -> bool:
@@ -36,8 +47,8 @@ def read_image_file(path: Path) -> Volume:
     try:
         if kind != _NIFTI:
             return to_volume(_read_header(path, kind).Execute())
-        return _read_nifti(path) if path.suffix == ".nii" else _read_unpacked(path)
-    except (RuntimeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        return _read_nifti(path)
+    except (RuntimeError, EOFError, KeyError, gzip.BadGzipFile, zlib.error) as error:
         raise ScanError("it is truncated or damaged") from error
 
 
@@ -55,7 +66,7 @@ def write_image_file(path: Path, volume: Volume) -> None:
 def _read_header(path: Path, kind: str) -> sitk.ImageFileReader:
     reader = sitk.ImageFileReader()
     reader.SetImageIO(kind)
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_name(path))
     try:
         reader.ReadImageInformation()
     except RuntimeError as error:
@@ -64,34 +75,38 @@ def _read_header(path: Path, kind: str) -> sitk.ImageFileReader:
     return reader
 
 
-def _read_unpacked(path: Path) -> Volume:
-    """ITK checks no gzip checksum, and takes x.nii.gz's voxels from x.nii if that exists."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with tempfile.TemporaryDirectory() as folder, opener(path, "rb") as source:
-        plain = Path(folder) / "scan.nii"
-        plain.write_bytes(source.read(_CHUNK_BYTES))
-        length = _nifti_length(_read_header(plain, _NIFTI))
-        with plain.open("ab") as copy:
-            while copy.tell() <= length and (chunk := source.read(_CHUNK_BYTES)):
-                copy.write(chunk)
-        return _read_nifti(plain)
-
-
 def _read_nifti(path: Path) -> Volume:
-    reader = _read_header(path, _NIFTI)
-    if path.stat().st_size < _nifti_length(reader):
-        raise EOFError  # ITK would fill the rest with zeros.
-    volume = to_volume(reader.Execute())
+    """ITK reads the header alone. It would hold the voxels twice, fill a truncated file with zeros,
+    check no gzip checksum, and take x.nii.gz's voxels from x.nii if that exists.
+    """
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with tempfile.TemporaryDirectory() as folder, opener(path, "rb") as file:
+        start, header = file.read(_NIFTI_HEADER_BYTES), Path(folder) / "header.nii"
+        header.write_bytes(start[:-4] + bytes(4))  # Those four would announce extensions.
+        reader = _read_header(header, _NIFTI)
+        order = "<" if start[:4] == (348).to_bytes(4, "little") else ">"
+        stored = np.dtype(order + _NIFTI_TYPES[int(reader.GetMetaData("datatype"))])
+        offset, slope, intercept = np.nan_to_num(np.frombuffer(start, f"{order}f4", 3, 108))
+        scaled = slope != 0 and (slope, intercept) != (1, 0)
+        voxels = np.empty(
+            reader.GetSize()[2::-1], np.float32 if scaled else stored.newbyteorder("=")
+        )
+        file.seek(max(int(offset), _NIFTI_HEADER_BYTES))
+        buffer = np.empty(voxels.shape[1:], stored)
+        for plane in voxels:
+            if file.readinto(buffer.view("u1").data.cast("B")) < buffer.nbytes:
+                raise EOFError
+            plane[...] = buffer * slope + intercept if scaled else buffer
+        file.read(1)  # At its end, gzip checks its sum.
+    return Volume(voxels, _nifti_affine(reader))
+
+
+def _nifti_affine(reader: sitk.ImageFileReader) -> Array:
+    """ITK squares up skewed axes, which would move the voxels of a tilted scan."""
     rows = np.array([reader.GetMetaData(f"srow_{axis}").split() for axis in "xyz"], float)
     stored = np.r_[swap_lps_ras(rows.T).T[:, [2, 1, 0, 3]], [[0, 0, 0, 1]]]
-    # ITK squares up skewed axes, which would move the voxels of a tilted scan.
     usable = reader.GetMetaData("sform_code") != "0" and abs(np.linalg.det(stored)) > 1e-6
-    return Volume(volume.voxels, stored) if usable and is_skewed(stored) else volume
-
-
-def _nifti_length(reader: sitk.ImageFileReader) -> int:
-    voxel_bytes = math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) // 8
-    return int(float(reader.GetMetaData("vox_offset"))) + voxel_bytes
+    return stored if usable and is_skewed(stored) else affine_of(reader)
 
 
 def is_skewed(affine: Array) -> bool:

@@ -1,10 +1,13 @@
 """Between SimpleITK images and volumes."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from .errors import ScanError
 from .scan_checks import check_grid
 from .volume import Array, Volume
 
@@ -43,3 +46,14 @@ def to_image(volume: Volume) -> sitk.Image:
     image.SetOrigin(volume.affine[:3, 3].tolist())
     image.SetDirection((volume.affine[:3, :3] / volume.spacing)[:, ::-1].ravel().tolist())
     return image
+
+
+def itk_can_open(path: Path) -> bool:
+    """A name that is not valid Unicode makes SimpleITK abort the whole process."""
+    return not re.search("[\ud800-\udfff]", str(path))
+
+
+def itk_name(path: Path) -> str:
+    if not itk_can_open(path):
+        raise ScanError("its path has letters in an encoding other than UTF-8: rename it")
+    return str(path)

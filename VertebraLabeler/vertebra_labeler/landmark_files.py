@@ -11,7 +11,7 @@ from .errors import UserError
 from .files import read_text
 from .levels import LEVEL_OF_LABEL, SACRUM_LABEL
 from .markups import ENDING, as_centres, is_doubtful, read_centres
-from .tables import read_table
+from .tables import ANSWERS, read_table
 from .volume import Array, Centres, Volume, swap_lps_ras
 
 ENDINGS = (ENDING, ".json", ".lml", ".csv")
@@ -37,11 +37,11 @@ def read_landmarks(path: Path, scan: Volume) -> Centres:
 def read_doubtful(path: Path) -> set[str]:
     """The levels that a readable file of ours marks as doubtful, and nobody has reviewed."""
     if path.suffix.lower() == ".csv":
-        rows = read_table(path, ("level",), ("label",))
         return {
             (row.get("level") or row["label"]).upper()
-            for row in rows
-            if row.get("sure", "").lower() == "no"
+            for row in read_table(path, ("level",), ("label",))
+            if not ANSWERS.get(row.get("sure", "").lower())
+            or is_doubtful(row.get("description", ""))
         }
     content = json.loads(read_text(path)) if path.suffix.lower() == ".json" else []
     if isinstance(content, list):
@@ -92,6 +92,8 @@ def _read_csv(path: Path, _scan: Volume) -> Iterable[tuple[str, Array]]:
     triples = [("left_mm", "posterior_mm", "superior_mm"), tuple("lps"), tuple("ras")]
     headers = [(name, *triple) for name in ("level", "label") for triple in triples]
     for row in read_table(path, *headers):
+        if row.get("defined") == "0":  # Slicer's mark for a point that is not placed.
+            continue
         name, *keys = next(header for header in headers if set(header) <= row.keys())
         point = np.asarray_chkfinite([float(row[key].replace(",", ".")) for key in keys])
         yield row[name], swap_lps_ras(point) if keys[0] == "r" else point

@@ -1,6 +1,7 @@
 """Slicer's markups format, .mrk.json."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,9 @@ def describe(vertebra: Vertebra, reviewed: bool) -> str:
 
 
 def is_doubtful(description: str) -> bool:
-    return description.startswith("doubtful") and not description.endswith("reviewed")
+    """It may also hold the user's own note."""
+    status = re.search(r"\bdoubtful(, \d+%)?(, reviewed)?", description)
+    return bool(status and not status[2])
 
 
 def write_markups(path: Path, labelling: Labelling, reviewed: bool = False) -> None:

@@ -34,12 +34,10 @@ class Scan:
         return list(dict.fromkeys(each.path for each in self.slices))
 
 
-def open_scan(
-    source: ScanSource, series: str | None = None, more_folders: Sequence[Path] = ()
-) -> Scan:
-    """`series` picks one of a DICOM folder's several, which may go on in `more_folders`."""
+def open_scan(source: ScanSource, series: str | None = None, files: Sequence[Path] = ()) -> Scan:
+    """`series` picks one of a DICOM folder's several, and `files` replaces the search of it."""
     with _naming(source):
-        scan = _read(source, series, more_folders)
+        scan = _read(source, series, files)
         check_hounsfield(scan.volume.reoriented())
     return scan
 
@@ -55,11 +53,11 @@ def read_volume(source: ScanSource) -> Volume:
         return _read(source, None, ()).volume.reoriented()
 
 
-def files_under(*folders: Path) -> list[Path]:
-    return sorted({path for folder in folders for path in folder.rglob("*") if path.is_file()})
+def files_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _read(source: ScanSource, series: str | None, more_folders: Sequence[Path]) -> Scan:
+def _read(source: ScanSource, series: str | None, files: Sequence[Path]) -> Scan:
     if isinstance(source, sitk.Image):
         return Scan(to_volume(source))
     path = Path(source)
@@ -68,11 +66,12 @@ def _read(source: ScanSource, series: str | None, more_folders: Sequence[Path]) 
     if path.is_file() and is_image_file(path):
         return Scan(read_image_file(path))
     folder = path.parent if path.name.upper() == "DICOMDIR" else path
-    slices, phase = choose(
-        files_under(folder, *more_folders) if folder.is_dir() else [path], series
-    )
+    files = files or (files_under(folder) if folder.is_dir() else [path])
+    slices, phase = choose(files, series)
     volume, spacing = stacked(slices)
-    return Scan(volume, tuple(slices), f"{phase} {spacing}".strip())
+    empty = sum(not file.stat().st_size for file in files if file.name[0] != ".")
+    notes = phase, spacing, f"Empty files, which may be lost slices: {empty}." * bool(empty)
+    return Scan(volume, tuple(slices), " ".join(filter(None, notes)))
 
 
 @contextmanager

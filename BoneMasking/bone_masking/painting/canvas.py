@@ -116,11 +116,27 @@ class Canvas:
         index = np.rint(self._upright.to_index(self.scan.to_lps(np.rint(positions))))
         return self._refiner.owners(tuple(index.astype(np.intp).T))
 
-    def nearest(self, positions: Array) -> Array:
-        """As `owners`, but quick and rough, and OUTSIDE beyond the scan."""
-        index = np.rint(self.to_working(positions)).astype(np.intp)
-        flat = np.ravel_multi_index(tuple(np.moveaxis(index, -1, 0)), self.labels.shape, "clip")
-        return np.where(self.holds(positions), self.labels.ravel()[flat], OUTSIDE)
+    def section(self, knots: Array, step: int) -> Array:
+        """The supervoxels of an image, of which every `step`th pixel's position is given.
+
+        It is quicker and rougher than `owners`, and OUTSIDE beyond the scan.
+        """
+        rows, columns = (
+            np.maximum(
+                1 - np.abs(np.arange((n - 1) * step)[:, None] / step - np.arange(n)), 0
+            ).astype(np.float32)
+            for n in knots.shape[:2]
+        )
+        working = np.moveaxis(self.to_working(knots), -1, 0).astype(np.float32)
+        index = np.rint(rows @ working @ columns.T).astype(np.intp)
+        inside = np.logical_and.reduce(
+            [(i >= 0) & (i < n) for i, n in zip(index, self.labels.shape, strict=True)]
+        )
+        return np.where(
+            inside,
+            self.labels.ravel()[np.ravel_multi_index(tuple(index), self.labels.shape, "clip")],
+            OUTSIDE,
+        )
 
     def group_of(self, supervoxels: Array, level: int) -> Array:
         return self.groups[level - 1][supervoxels] if level else supervoxels

@@ -16,9 +16,10 @@ from .strokes import Strokes
 from .touch_up import Reader
 
 _ANCHORS, _ANCHOR_OBSERVATIONS = 6000, 3000.0
-_MOST_STROKE_OBSERVATIONS = 600.0
+_MOST_STROKE_OBSERVATIONS = 50.0
 _UNMASKED_LOGIT = 3.0
-_SPREAD_LOGITS, _SPREAD_STEPS = 6.0, 4.0
+_SPREAD_GAIN, _SPREAD_STEPS = 1.5, 4.0
+_PRECISION = 100.0  # Of the prior that holds each weight near where it was.
 _REGION_LEVEL = 2
 
 
@@ -78,7 +79,9 @@ def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> A
     unary = Linear.standardising(columns)
     unary.weights[-2:] = unary.scales[-1], unary.means[-1]
     targets = np.where(fixed, present, expit(before))[rows]
-    unary = unary.refitted({n: v[rows] for n, v in columns.items()}, targets, counts, logistic, 4.0)
+    unary = unary.refitted(
+        {n: v[rows] for n, v in columns.items()}, targets, counts, logistic, _PRECISION
+    )
 
     same, areas = pair_targets(graph, present, fixed)
     known = np.flatnonzero(areas)
@@ -98,10 +101,12 @@ def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> A
     logits = unary.scores(columns)
     for sign, sources in ((1, corrected & present), (-1, corrected & ~present)):
         if sources.any():
-            steps = csgraph.dijkstra(
-                paths, False, np.flatnonzero(sources), limit=8 * _SPREAD_STEPS, min_only=True
+            steps, _, nearest = csgraph.dijkstra(
+                paths, False, np.flatnonzero(sources), True, limit=8 * _SPREAD_STEPS, min_only=True
             )
-            logits += sign * _SPREAD_LOGITS * np.exp(-steps / _SPREAD_STEPS)
+            # The surer the model was of its mistake, the more it takes to outweigh it nearby.
+            mistake = _SPREAD_GAIN * np.abs(before)[nearest.clip(0)]
+            logits += sign * mistake * np.exp(-steps / _SPREAD_STEPS)
     logits[fixed] = np.where(present[fixed], np.inf, -np.inf)
     return crf_labels(features, logits, affinity, decider.crf_strength)
 

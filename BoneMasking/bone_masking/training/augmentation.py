@@ -31,7 +31,7 @@ def varied(scan: Volume, tissues: Array, random: Generator) -> Volume:
         (0.35, _add_contrast),
         (0.35, _add_vessels),
         (0.15, _add_calcifications),
-        (0.1, _add_table),
+        (0.15, _add_table),
         (0.08, _add_metal),
     ):
         if random.random() < chance:
@@ -140,7 +140,7 @@ def _add_calcifications(
 
 
 def _add_table(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
-    """Curved sheets and rails, in the air alone."""
+    """Curved sheets, and thick rails and wedges, in the air alone."""
     _, rows, columns = (size * step for size, step in zip(scan.shape, scan.spacing, strict=True))
     y, x = np.ogrid[0 : rows : scan.shape[1] * 1j, 0 : columns : scan.shape[2] * 1j]
     air = to_array(_blurred(_blurred(to_tensor(scan.voxels)))) < -930
@@ -150,6 +150,13 @@ def _add_table(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generat
         distance = np.abs(reach - reach.min() - radius)
         cover = np.clip(random.uniform(0.8, 4) - distance, 0, 1)
         scan.voxels[...] += air * cover * (random.uniform(0, 1500) - AIR_HU)
+    for _ in range(random.integers(3) * bool(air.any())):
+        part = scan.with_voxels(np.zeros(scan.shape, np.float32))
+        start = scan.to_lps(np.unravel_index(random.choice(np.flatnonzero(air)), air.shape))
+        along = np.eye(3)[random.choice([0, 2])] * 45
+        for shift in random.normal(0, 4, (random.integers(1, 4), 3)):
+            draw_tube(part, start + shift + np.array([-along, along]), random.uniform(3, 10), 1)
+        scan.voxels[...] += air * part.voxels * (random.uniform(100, 1100) - scan.voxels)
 
 
 def _add_metal(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:

@@ -205,12 +205,19 @@ def test_a_folder_is_worked_through_and_remembered(
 def test_the_editor_follows_the_chosen_volume(annotator, user, volume, smallScan):
     annotator.mask()
     first, other = annotator.segmentation, user.load(smallScan, "Other")
+    slicer.util.updateVolumeFromArray(other, slicer.util.arrayFromVolume(other)[::-1].copy())
     user.widget("volume").setCurrentNode(other)
     user.settle()
     assert annotator.segmentation is None and not user.widget("export").isEnabled()
     user.widget("volume").setCurrentNode(volume)
     user.settle()
     assert annotator.segmentation is first and annotator.editor.GetSourceVolumeNode() is volume
+    # Picking a segmentation in the editor brings its own volume along.
+    user.widget("volume").setCurrentNode(other)
+    user.settle()
+    user.widget("editor").setSegmentationNode(first)
+    user.settle()
+    assert annotator.volume is volume and annotator.editor.GetSourceVolumeNode() is volume
 
 
 def test_a_dicom_export_refers_to_the_volumes_own_series(

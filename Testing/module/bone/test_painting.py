@@ -1,8 +1,14 @@
+import time
+
 import numpy as np
 import pytest
 import slicer
 import vtk
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from scipy import ndimage
+
+from vertebra_labeler.reading import read_volume
 
 
 def deepest(mask):
@@ -271,7 +277,7 @@ def test_a_saved_scene_keeps_the_mask_the_strokes_and_the_same_supervoxels(
     user.settle()
     assert slicer.mrmlScene.ReadFromMRB(path, False)
     user.settle()
-    assert model("Supervoxels") is None or painting.workspace
+    assert model("Supervoxels") is None
 
     monkeypatch.setattr(user.worker, "submit", lambda *_job: pytest.fail("made them again"))
     painting.lookAt(painting.volume)
@@ -354,3 +360,64 @@ def test_deleting_what_is_being_painted_is_harmless(painting, user, volume, what
     user.drag(spot)
     user.waitUntil(lambda: painting.workspace is None, 5)
     assert model("Supervoxels") is None
+
+
+def test_undo_reaches_past_other_effects_edits_and_redo_comes_back(annotator, user, volume):
+    annotator.mask()
+    states = [annotator.voxels()]
+    for row in range(3):
+        annotator.editor.SaveStateForUndo()
+        states.append(states[-1].copy())
+        states[-1][row, :2, :2] = True
+        slicer.util.updateSegmentBinaryLabelmapFromArray(
+            states[-1].astype("u1"), annotator.segmentation, "Bone", volume
+        )
+    annotator.startPainting()
+    for click, state in (("undo", 2), ("undo", 1), ("undo", 0), ("redo", 1)):
+        user.click(click)
+        time.sleep(0.1)
+        user.settle()
+        assert np.array_equal(annotator.voxels(), states[state])
+
+
+def test_bone_and_vertebrae_stay_in_step_through_edits_and_export(
+    annotator, user, volume, chooseFile, tmp_path
+):
+    user.click("vertebrae")
+    annotator.mask()
+    annotator.startPainting()
+    segmentation, aorta = annotator.segmentation.GetSegmentation(), inAorta(annotator)
+    _, first, _, level, *_ = segmentation.GetSegmentIDs()
+    spot = deepest(annotator.voxels(level))
+    annotator.stroke(spot, erase=True)
+    assert not annotator.voxels(level)[tuple(spot)]
+    annotator.editor.SetCurrentSegmentID(level)
+    annotator.stroke(aorta)
+    user.click("learn")
+    assert "Select the segment named Bone" in user.widget("supervoxel_message").text()
+
+    segmentation.AddEmptySegment("Lesion", "Lesion")
+    chooseFile(tmp_path / "a.nii")
+    user.click("export")
+    written = read_volume(tmp_path / "a.nii").voxels
+    assert (
+        0 == written[tuple(spot)] < written[tuple(aorta)] < 100
+        and "leaves out: Lesion" in user.message()
+    )
+    segmentation.GetSegment(first).SetName(level + "?")
+    user.click("export")
+    assert "Two segments" in user.message()
+
+
+def test_a_double_click_in_3d_paints_and_a_loaded_scene_does_not(painting, user, tmp_path):
+    view, before = user.application.threeDView, painting.voxels()
+    point = view.pointAt(painting.world(deepest(before)))
+    QTest.mouseDClick(view, Qt.LeftButton, Qt.ControlModifier, point)
+    QTest.mouseRelease(view, Qt.LeftButton, Qt.ControlModifier, point)
+    assert painting.voxels().sum() < before.sum()
+    assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "a.mrb"))
+    user.panel.setActive(False)
+    slicer.mrmlScene.Clear()
+    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "a.mrb"), False)
+    user.settle()
+    assert painting.workspace is None

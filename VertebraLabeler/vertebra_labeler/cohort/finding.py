@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ _NAME_LENGTH = 60
 class Item:
     path: Path
     series: str | None = None
-    more_folders: tuple[Path, ...] = ()  # Where the same series goes on.
+    folders: tuple[Path, ...] = ()  # If given, those that hold its slices, without subfolders.
 
     @property
     def name(self) -> str:
@@ -32,21 +32,36 @@ class Item:
         words = re.sub(r"[^\w-]+", "_", f"{path.parent.name}_{stem}")[-_NAME_LENGTH:].strip("_-")
         return f"{words}-{hashlib.sha256(os.fsencode(f'{path} {self.series}')).hexdigest()[:10]}"
 
+    def files(self) -> list[Path]:
+        if self.folders:
+            return [
+                path
+                for folder in self.folders
+                for path in sorted(folder.iterdir())
+                if path.is_file()
+            ]
+        return files_under(self.path) if self.path.is_dir() else []
+
     def open(self) -> Scan:
-        return open_scan(self.path, self.series, self.more_folders)
+        return open_scan(self.path, self.series, self.files())
 
     def size(self) -> int:
         """In bytes. It shows a replaced scan, and unlike a date it survives a copy."""
-        files = files_under(self.path, *self.more_folders) if self.path.is_dir() else [self.path]
+        files = filter(is_ct_image, self.files()) if self.path.is_dir() else [self.path]
         return sum(path.stat().st_size for path in files if path.exists())
 
 
-def find_items(sources: Iterable[Path], series: str | None, excluded: Path) -> list[Item]:
-    items = []
+def find_items(
+    sources: Iterable[Path], series: str | None, excluded: Path
+) -> tuple[list[Item], list[Path]]:
+    """Also gives the folders that have files but no scan."""
+    items, skipped = [], []
     for source in sources:
         if source.is_dir():
+            found, others = scans_in(source, excluded, series)
             # A folder without scans stays on the list, to fail with its reason.
-            items += scans_in(source, excluded, series) or [Item(source, series)]
+            items += found or [Item(source, series)]
+            skipped += others if found else []
         elif source.suffix.lower() == ".csv":
             rows = [row for row in read_table(source, ("scan",)) if row["scan"]]
             items += [
@@ -56,37 +71,44 @@ def find_items(sources: Iterable[Path], series: str | None, excluded: Path) -> l
             items.append(Item(source, series))
     if not items:
         raise UserError("the list names no scan")
-    return list({item.name: item for item in items}.values())
+    return list({item.name: item for item in items}.values()), skipped
 
 
-def scans_in(folder: Path, excluded: Path, series: str | None = None) -> list[Item]:
-    """Image files, and folders of CT slices. Folders that share a series are one scan."""
-    items, dicom = [], dict[object, list[Path]]()
-    for parent, paths in _walk(folder, excluded):
+def scans_in(
+    folder: Path, excluded: Path, series: str | None = None
+) -> tuple[list[Item], list[Path]]:
+    """Image files and folders of CT slices, then the other folders that have files.
+
+    Folders that share a series are one scan.
+    """
+    items, skipped, dicom, seen = [], list[Path](), dict[object, list[Path]](), {excluded.resolve()}
+    for name, folders, files in os.walk(
+        folder, onerror=lambda e: skipped.append(Path(e.filename)), followlinks=True
+    ):
+        parent = Path(name)
+        if parent != folder and parent.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(parent.resolve())
+        folders[:] = sorted(each for each in folders if each[0] != ".")
+        paths = [parent / file for file in sorted(files) if file[0] != "."]
         images = [p for p in paths if is_image_file(p) and not p.name.lower().endswith(".seg.nrrd")]
         items += [Item(path) for path in images]
         if key := _series_in(parent, [path for path in paths if not is_image_file(path)]):
             dicom.setdefault(key, []).append(parent)
-    items += [Item(first, series, tuple(others)) for first, *others in dicom.values()]
-    return sorted(items, key=lambda item: item.path)
-
-
-def _walk(folder: Path, excluded: Path) -> Iterator[tuple[Path, list[Path]]]:
-    for name, folders, files in os.walk(folder):
-        parent = Path(name)
-        folders[:] = sorted(
-            f for f in folders if f[0] != "." and (parent / f).resolve() != excluded.resolve()
-        )
-        yield parent, [parent / file for file in sorted(files) if file[0] != "."]
+        elif paths and not images and not folders:
+            skipped.append(parent)
+    items += [Item(parts[0], series, tuple(parts)) for parts in dicom.values()]
+    return sorted(items, key=lambda item: item.path), skipped
 
 
 def _series_in(folder: Path, paths: list[Path]) -> object:
     """None for a folder of scouts, reports or other files. A damaged one stands for itself."""
     with suppress(ScanError, OSError):
         slices = []
-        for path in filter(is_ct_image, paths):
-            slices += [each for each in read_slices(path) if not each.is_scout]
+        for path in paths:
+            slices += [each for each in read_slices(path) if each.is_ct]
             if len(slices) >= FEWEST_SLICES:
-                return slices[0].series_uid or folder
+                return slices[0].series if slices[0].series_uid else folder
         return None
     return folder

@@ -1,111 +1,22 @@
-"""Many scans in one call. Each gets a folder, which appears whole or not at all."""
+"""Many scans in one call, unattended."""
 
-import json
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
-from .. import __version__
 from ..command_line import native_messages_hidden
 from ..errors import UserError
 from ..extras import require_extra
-from ..files import check_output, write_text
+from ..files import check_output
 from ..progress import ProgressBar
-from ..reading import Scan
-from .finding import Item, find_items
-from .summary import (
-    PAGE_FILE,
-    PREVIEW_FILE,
-    RECORD_FILE,
-    TABLE_FILE,
-    Record,
-    is_ours,
-    write_summaries,
-)
+from .finding import find_items
+from .job import UNFINISHED, Job
+from .summary import PAGE_FILE, TABLE_FILE, Record, is_ours, read_record, write_summaries
 from .work import Work
 
-FORMAT_VERSION = 1
-_UNFINISHED = ".unfinished"
-
-
-@dataclass(frozen=True)
-class Job:
-    work: Work
-    item: Item
-    output: Path
-    endings: tuple[str, ...]
-
-    @property
-    def folder(self) -> Path:
-        return self.output / self.item.name
-
-    def origin(self) -> dict[str, Any]:
-        """All that the results depend on, except the model."""
-        options = {k: str(v) for k, v in asdict(self.work).items() if k not in ("model", "device")}  # type: ignore[call-overload]
-        return {"command": self.work.stem, "options": options, "bytes": self.item.size()}
-
-    def run(self, read: Callable[[], Scan] | None = None) -> Record:
-        """Whatever goes wrong becomes the record, so that the other scans go on."""
-        try:
-            staging = Path(
-                tempfile.mkdtemp(prefix=f"{self.item.name}.", dir=self.output / _UNFINISHED)
-            )
-            try:
-                return self._process((read or self.item.open)(), staging / "results")
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
-        except (UserError, OSError) as error:
-            return self.failure(str(error))
-        except Exception as error:
-            return self.failure(f"{type(error).__name__}: {error}")
-
-    def failure(self, message: str) -> Record:
-        return {"scan": str(self.item.path), "status": "failed", "message": message}
-
-    def earlier(self, model: str) -> Record:
-        """The record of a folder that exists. It is a failure if it answers another question."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            record = json.loads((self.folder / RECORD_FILE).read_bytes())
-            same = record["origin"] == self.origin() and record["model"] == model
-            if same and all((self.folder / f"{self.work.stem}{e}").exists() for e in self.endings):
-                return record
-        return self.failure(
-            f"{self.folder.name} is from another model, other options or another state of the "
-            "scan, "
-            "and may hold corrections: choose another folder, or pass --overwrite"
-        )
-
-    def _process(self, scan: Scan, staging: Path) -> Record:
-        outputs = [staging / f"{self.work.stem}{ending}" for ending in self.endings]
-        outcome = self.work.process(scan, outputs, True)
-        assert outcome.preview
-        outcome.preview.save(staging / PREVIEW_FILE, quality=85)
-        record = {
-            "format": FORMAT_VERSION,
-            "scan": str(self.item.path),
-            "status": "done",
-            "message": f"{outcome.summary} {scan.note}".rstrip(),
-            "folder": self.folder.name,
-            "doubt": round(outcome.doubt, 4),
-            "figures": outcome.figures,
-            "version": __version__,
-            "model": outcome.model,
-            "origin": self.origin(),
-        }
-        write_text(staging / RECORD_FILE, json.dumps(record, indent=2) + "\n")
-        if not self.folder.exists():
-            staging.rename(self.folder)
-        else:
-            # Other files that the user keeps there stay. The record goes last.
-            (self.folder / RECORD_FILE).unlink(missing_ok=True)
-            for path in sorted(staging.iterdir(), key=lambda path: path.name == RECORD_FILE):
-                path.replace(self.folder / path.name)
-        return record
+_MOST_DEATHS = 3
+_NO_SCAN = "it holds no image file and no CT series"
 
 
 def run_cohort(
@@ -121,15 +32,11 @@ def run_cohort(
         require_extra("cluster", "--cluster", "distributed")
     output = output.absolute()
     with native_messages_hidden():
-        items = find_items([source.absolute() for source in sources], series, output)
+        items, skipped = find_items([source.absolute() for source in sources], series, output)
         _claim(output, sources, overwrite)
         model, jobs = work.load(), [Job(work, item, output, tuple(endings)) for item in items]
         records = {job: job.earlier(model) for job in jobs if job.folder.exists() and not overwrite}
-        # A scan that was under way when a run died may be what killed it, so it goes last.
-        suspects = {path.name.rpartition(".")[0] for path in (output / _UNFINISHED).iterdir()}
-        waiting = sorted(
-            (job for job in jobs if job not in records), key=lambda job: job.item.name in suspects
-        )
+        waiting = [job for job in jobs if job not in records]
         progress = ProgressBar("scans", len(jobs), len(records))
         for record in (record for record in records.values() if record["status"] == "failed"):
             progress.say(record["message"])
@@ -139,11 +46,20 @@ def run_cohort(
                 if record["status"] == "failed":
                     progress.say(record["message"])
                 progress.advance()
-            shutil.rmtree(output / _UNFINISHED, ignore_errors=True)
         finally:
-            write_summaries(output, [records[job] for job in jobs if job in records])
+            names = {job.item.name for job in jobs}
+            others = (
+                read_record(path) for path in sorted(output.iterdir()) if path.name not in names
+            )
+            passed = (
+                {"scan": str(path), "status": "skipped", "message": _NO_SCAN} for path in skipped
+            )
+            write_summaries(output, [*filter(None, (*map(records.get, jobs), *others)), *passed])
+            with suppress(OSError):
+                (output / UNFINISHED).rmdir()
     failed = sum(record["status"] == "failed" for record in records.values())
-    print(f"{len(jobs) - failed} of {len(jobs)} scans are done. See {output / PAGE_FILE}.")
+    aside = f" Folders without a scan: {len(skipped)}." * bool(skipped)
+    print(f"{len(jobs) - failed} of {len(jobs)} scans are done.{aside} See {output / PAGE_FILE}.")
     if failed:
         raise UserError(f"{failed} of {len(jobs)} scans failed: the summary says why")
 
@@ -152,22 +68,33 @@ def _claim(output: Path, sources: Sequence[Path], overwrite: bool) -> None:
     """Makes the output folder, unless its summary would replace somebody's file."""
     if output.is_file():
         raise UserError(f"{output} is a file, and a cohort needs a folder")
-    ours = (output / _UNFINISHED).exists() or is_ours(output / PAGE_FILE)
+    ours = (output / UNFINISHED).exists() or is_ours(output / PAGE_FILE)
     for name in (TABLE_FILE, PAGE_FILE):
         inputs = [source for source in sources if source.is_file()]
         check_output(output / name, (name,), overwrite or ours, inputs)
-    (output / _UNFINISHED).mkdir(parents=True, exist_ok=True)
+    (output / UNFINISHED).mkdir(parents=True, exist_ok=True)
 
 
 def _here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Record]]:
-    """The next scan is read while this one is computed."""
+    """The next scan is read while this one is computed.
+
+    A scan that was under way when a run died may be what killed it, so it goes last, and alone.
+    """
+    deaths = {job: job.deaths() for job in jobs}
+    fresh = [job for job in jobs if not deaths[job]]
     with ThreadPoolExecutor(1) as pool:
-        readings = (pool.submit(job.item.open) for job in jobs)
-        ahead = next(readings, None)
-        for job in jobs:
-            reading, ahead = ahead, next(readings, None)
-            assert reading
-            yield job, job.run(reading.result)
+        started = ((job.begin(), pool.submit(job.item.open)) for job in fresh)
+        ahead = next(started, None)
+        for job in fresh:
+            assert ahead
+            (staging, reading), ahead = ahead, next(started, None)
+            yield job, job.run(reading.result, staging)
+    for job in sorted(filter(deaths.get, jobs), key=deaths.__getitem__):
+        if deaths[job] < _MOST_DEATHS:
+            yield job, job.run()
+        else:
+            job.end()
+            yield job, job.failure(f"{deaths[job]} runs died on this scan, perhaps short of memory")
 
 
 def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[Job, Record]]:

@@ -1,6 +1,9 @@
 """A cohort's table, and its page of previews."""
 
+import hashlib
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,7 @@ from ..tables import write_table
 
 Record = dict[str, Any]
 
+FORMAT_VERSION = 1
 TABLE_FILE, PAGE_FILE = "summary.csv", "index.html"
 RECORD_FILE, PREVIEW_FILE = "record.json", "preview.jpg"
 _HEAD = """<!doctype html>
@@ -31,20 +35,41 @@ def is_ours(page: Path) -> bool:
     return page.is_file() and b'content="SpineAndBone"' in page.read_bytes()
 
 
+def read_record(folder: Path) -> Record | None:
+    """None for a folder that holds no finished scan."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        record = json.loads((folder / RECORD_FILE).read_bytes())
+        if record["format"] <= FORMAT_VERSION and record["folder"] == folder.name:
+            return record
+    return None
+
+
 def write_summaries(folder: Path, records: Sequence[Record]) -> None:
     done = sorted((r for r in records if r["status"] == "done"), key=lambda r: -r["doubt"])
     failed = [record for record in records if record["status"] != "done"]
-    write_text(folder / PAGE_FILE, _page(done, failed))
-    figures = list(done[0]["figures"]) if done else []
+    table, page = folder / TABLE_FILE, folder / PAGE_FILE
+    # The page has the digest of the table as it was written, which shows if somebody added to it.
+    if (
+        table.exists()
+        and page.exists()
+        and (digest := _digest(table)) not in page.read_text("utf-8")
+    ):
+        table.replace(table.with_stem(f"summary-edited-{digest[:8]}"))
+    figures = dict.fromkeys(key for record in done for key in record["figures"])
     columns = ["scan", "status", "folder", "doubt", *figures, "message", "version", "model"]
     rows = [
         [(record | record.get("figures", {})).get(key, "") for key in columns] for record in records
     ]
-    write_table(folder / TABLE_FILE, columns, rows)
+    write_table(table, columns, rows)
+    write_text(page, _page(done, failed) + f"<!-- {_digest(table)} -->\n")
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _page(done: Sequence[Record], failed: Sequence[Record]) -> str:
-    parts = [_HEAD, f"<h1>{len(done)} done, {len(failed)} failed</h1>"]
+    parts = [_HEAD, f"<h1>{len(done)} done, {len(failed)} failed or skipped</h1>"]
     parts.append(f'<p>The most doubtful scans come first. <a href="{TABLE_FILE}">Table</a></p><ul>')
     for record in failed:
         scan, message = record["scan"], record["message"]

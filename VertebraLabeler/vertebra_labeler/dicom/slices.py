@@ -1,5 +1,6 @@
 """The slices that DICOM files hold, from their headers alone."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import ScanError
-from ..itk_images import affine_of
+from ..itk_images import affine_of, itk_can_open, itk_name
 from ..volume import Array
 
 _CT_CLASS = b"1.2.840.10008.5.1.4.1.1.2"  # The enhanced classes add .1 and .2.
@@ -21,11 +22,13 @@ class Slice:
     affine: Array
     modality: str
     is_scout: bool
+    study: str
     series_uid: str
     series_number: str
     description: str
     instance_uid: str
     acquisition: str
+    seconds: float  # Since midnight.
     order: tuple[float, int]  # Instance number and frame.
     frame: int | None = None
     rescale: tuple[float, float] = (
@@ -33,11 +36,16 @@ class Slice:
         0,
     )  # From the first frame's scale, which ITK gives all frames.
 
+    fault: str = ""  # Why it cannot be placed.
+
     @property
-    def stack(self) -> tuple[object, ...]:
-        """Equal for the slices of one volume."""
-        # Adding zero turns -0.0 into 0.0.
-        return self.series_uid, self.size, *np.round(self.affine[:3, 1:3], 2).ravel() + 0
+    def is_ct(self) -> bool:
+        return self.modality in ("CT", "") and not self.is_scout
+
+    @property
+    def series(self) -> tuple[str, str]:
+        """Some anonymisers give every patient the same series UID."""
+        return self.series_uid, self.study
 
 
 def is_ct_image(path: Path) -> bool:
@@ -48,40 +56,48 @@ def is_ct_image(path: Path) -> bool:
 
 
 def read_slices(path: Path) -> list[Slice]:
-    """None for a file that is not a DICOM image."""
+    """Empty for a file that is not a DICOM image."""
+    if not itk_can_open(path) and not is_ct_image(path):
+        return []
     reader = sitk.ImageFileReader()
     reader.SetImageIO("GDCMImageIO")
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_name(path))
     try:
         reader.ReadImageInformation()
     except RuntimeError:
         if is_ct_image(path):
-            raise ScanError(f"{path.name} is truncated or damaged") from None
+            raise ScanError(f"{path.parent.name}/{path.name} is truncated or damaged") from None
         return []
 
     def tag(key: str) -> str:
         text = reader.GetMetaData(key) if reader.HasMetaDataKey(key) else ""
         return "".join(filter(str.isprintable, text)).strip()
 
-    number = tag("0020|0013")
+    number, clock = tag("0020|0013"), re.match(r"(\d\d):?(\d\d):?(\d\d)", tag("0008|0032"))
     first = Slice(
         path,
         reader.GetSize()[:2],
         affine_of(reader),
         tag("0008|0060"),
         "LOCALIZER" in tag("0008|0008") or reader.GetNumberOfComponents() > 1,
+        f"{tag('0020|000d')} {tag('0010|0020')}",
         tag("0020|000e"),
         tag("0020|0011"),
         tag("0008|103e"),
         tag("0008|0018"),
         f"{tag('0020|0012')} {tag('0020|0100')}".strip(),
+        sum(int(part) * 60**power for power, part in enumerate(reversed(clock.groups())))
+        if clock
+        else 0,
         (int(number) if number.lstrip("-").isdecimal() else 0, 0),
     )
-    if first.modality not in ("CT", "") or first.is_scout:
+    if not first.is_ct:
         return [first]
     if reader.GetSize()[2] > 1 or tag("0008|0016").endswith((".2.1", ".2.2")):
         return _frames(first, reader.GetSize()[2])
-    return [first] if tag("0020|0032") else [replace(first, is_scout=True)]
+    geometry = {"position": "0020|0032", "orientation": "0020|0037", "pixel spacing": "0028|0030"}
+    absent = [name for name, key in geometry.items() if not tag(key)]
+    return [replace(first, fault=f"{path.name} has no {' or '.join(absent)}") if absent else first]
 
 
 def _frames(first: Slice, count: int) -> list[Slice]:

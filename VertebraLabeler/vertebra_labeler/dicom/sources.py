@@ -10,13 +10,15 @@ import numpy as np
 import pydicom
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
+from pydicom.valuerep import DA, TM
 
 from .. import __version__
 from ..errors import ScanError, UserError
 from ..files import replacing
 from ..reading import Scan
 from ..volume import Volume
-from .series import ct_series, phases_of
+from .phases import phases_of
+from .series import ct_series
 from .stacking import stacked
 
 # Their warnings about other people's headers quote the values, such as the patient's name.
@@ -34,6 +36,7 @@ _MAY_BE_EMPTY = (
     "StudyTime",
     "ReferringPhysicianName",
 )
+_DATES_AND_TIMES = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM}
 _REQUIRED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")
 
 
@@ -54,6 +57,13 @@ def source_headers(scan: Scan) -> list[Any]:
             raise UserError(f"a DICOM result cannot refer to this series, which has no {absent[0]}")
         for keyword in _MAY_BE_EMPTY:
             header.setdefault(keyword, "")
+        # highdicom refuses what anonymisers and old scanners leave in these.
+        header.PatientSex = header.PatientSex if header.PatientSex in ("M", "F", "O") else ""
+        for keyword, kind in _DATES_AND_TIMES.items():
+            try:
+                kind(header.get(keyword))
+            except ValueError:
+                setattr(header, keyword, "")
     return headers
 
 

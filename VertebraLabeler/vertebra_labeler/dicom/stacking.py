@@ -11,7 +11,7 @@ from ..errors import ScanError
 from ..itk_images import shared_array
 from ..scan_checks import check_grid
 from ..volume import Array, Volume
-from .series import heights_of
+from .phases import heights_of
 from .slices import Slice
 
 _LONGEST_GAP_MM = 10.5  # A wider one could hide a neck vertebra.

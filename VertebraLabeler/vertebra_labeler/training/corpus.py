@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError
+from ..landmark_files import read_doubtful
 from ..levels import ALL_LEVELS
 from ..markups import read_centres
-from ..tables import read_table
+from ..tables import ANSWERS, read_table
 from .settings import FOLDS
 
 SCAN_FILE = "ct.nii.gz"
@@ -20,9 +21,6 @@ _REQUIRED_FILES = {
 _SPLITS = {"training": "train", "val": "validation"} | {
     s: s for s in ("train", "validation", "test")
 }
-_ANSWERS = dict.fromkeys(("", "yes", "y", "true", "1"), True) | dict.fromkeys(
-    ("no", "n", "false", "0"), False
-)
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,9 @@ def list_cases(corpus: Path) -> list[Case]:
             folders.sort(key=_level_range)  # Dealing these out gives each fold every region.
         folds: dict[str, int] = {}
         for folder in folders:
-            entry = manifest.pop(folder.name, Entry())
+            # Names that the labeller doubted, and nobody has reviewed, are no truth to learn.
+            doubted = group == "scans" and read_doubtful(folder / CENTRES_FILE)
+            entry = manifest.pop(folder.name, Entry(levels_sure=not doubted))
             fold = folds.setdefault(entry.subject or folder.name, len(folds) % FOLDS + 1)
             cases.append(
                 Case(folder.name, group, entry.split, entry.levels_sure, fold * (group != "shapes"))
@@ -101,11 +101,11 @@ def read_manifest(path: Path) -> dict[str, Entry]:
             raise UserError(
                 f"{path}: case {name} has split {split!r}, not train, validation or test"
             )
-        if sure not in _ANSWERS:
+        if sure not in ANSWERS:
             raise UserError(f"{path}: case {name} has levels_sure {sure!r}, not yes or no")
         if name in manifest:
             raise UserError(f"{path} lists case {name} twice")
-        entry = manifest[name] = Entry(_SPLITS[split], _ANSWERS[sure], record.get("subject", ""))
+        entry = manifest[name] = Entry(_SPLITS[split], ANSWERS[sure], record.get("subject", ""))
         if entry.subject and subjects.setdefault(entry.subject, entry.split) != entry.split:
             raise UserError(f"{path}: subject {entry.subject} has cases in two splits")
     return manifest

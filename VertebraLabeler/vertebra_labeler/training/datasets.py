@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import UserError
 from ..levels import ALL_LEVELS
 from ..tables import read_table
-from .corpus import CENTRES_FILE, SCAN_FILE, Case, list_cases, read_manifest
+from .corpus import CENTRES_FILE, SCAN_FILE, Case, Entry, list_cases, read_manifest
 from .settings import FOLDS
 
 _IMAGE_ENDINGS = (".nii.gz", ".nii")
@@ -34,7 +34,8 @@ def list_sources(data: Path) -> list[Source]:
     if not data.is_dir():
         raise UserError(f"{data} is not a folder")
     if (data / "scans").is_dir() and any((data / "scans").glob(f"*/{SCAN_FILE}")):
-        return [_own(data, case) for case in list_cases(data)]
+        manifest = read_manifest(data / "cases.csv")
+        return [_own(data, case, manifest.get(case.name, Entry())) for case in list_cases(data)]
     files = sorted(p for p in data.rglob("[!.]*") if p.is_file() and "__MACOSX" not in p.parts)
     sources = _total_segmentator(data) or _verse(data, files) or _csi(data, files)
     if not sources:
@@ -45,23 +46,21 @@ def list_sources(data: Path) -> list[Source]:
     return _split_by_subject(data, sources)
 
 
-def _own(data: Path, case: Case) -> Source:
+def _own(data: Path, case: Case, entry: Entry) -> Source:
     folder = case.folder(data)
     names = {"scans": [CENTRES_FILE], "limbs": [], "shapes": ["vertebrae.nii.gz"]}[case.group]
     scan = None if case.group == "shapes" else folder / SCAN_FILE
-    return Source(case, scan, tuple(folder / name for name in names), case.name)
+    return Source(case, scan, tuple(folder / name for name in names), entry.subject or case.name)
 
 
 def _source(name: str, split: str, scan: Path, labels: Sequence[Path], subject: str) -> Source:
-    return Source(
-        Case(name, "scans" if labels else "limbs", split, True, 0), scan, tuple(labels), subject
-    )
+    return Source(Case(name, "scans", split, True, 0), scan, tuple(labels), subject)
 
 
 def _split_named_in(text: str) -> str:
     """Empty if it names none."""
-    words = (("valid|(^|[^a-z])val($|[^a-z])", "validation"), ("test", "test"), ("train", "train"))
-    return next((split for pattern, split in words if re.search(pattern, text.lower())), "")
+    match = re.search(r"(?<![a-z])(val|test|train)(id|idation|ing)?(?![a-z])", text.lower())
+    return {"val": "validation"}.get(match[1], match[1]) if match else ""
 
 
 def _split_of_folders(data: Path, path: Path) -> str:
@@ -84,10 +83,14 @@ def _total_segmentator(data: Path) -> list[Source]:
     for folder in folders:
         if not (folder / SCAN_FILE).is_file():
             raise UserError(f"case {folder.name} has no {SCAN_FILE}")
-        names = [*(f"vertebrae_{level}" for level in ALL_LEVELS), "sacrum"]
-        masks = [
-            path for name in names if (path := folder / "segmentations" / f"{name}.nii.gz").exists()
-        ]
+        files = {
+            _stem(path).lower(): path for path in (folder / "segmentations").glob("*.[nN][iI][iI]*")
+        }
+        names = [*(f"vertebrae_{level.lower()}" for level in ALL_LEVELS), "sacrum"]
+        if not (masks := [files[name] for name in names if name in files]):
+            raise UserError(
+                f"case {folder.name} has no vertebrae_LEVEL.nii.gz in its segmentations"
+            )
         sources.append(
             _source(
                 folder.name, splits.get(folder.name, ""), folder / SCAN_FILE, masks, folder.name
@@ -107,7 +110,10 @@ def _verse(data: Path, files: Sequence[Path]) -> list[Source]:
     for path in files:
         for kind, ending in kinds.items():
             if match := re.fullmatch(f"(.+?){ending}", path.name, re.IGNORECASE):
-                found[match[1]].setdefault(kind, path)
+                other = found[match[1]].setdefault(kind, path)
+                # The challenges gave each scan's centroids twice, side by side.
+                if other != path and (kind != "centres" or other.parent != path.parent):
+                    raise UserError(f"{other} and {path} are both of case {match[1]}: rename one")
                 break
     if not any(len(parts) > 1 or "centres" in parts for parts in found.values()):
         return []
@@ -121,10 +127,13 @@ def _verse(data: Path, files: Sequence[Path]) -> list[Source]:
             parts.get("centres") or parts["mask"],
             _split_of_folders(data, parts["scan"]),
         )
-        sources.append(
-            _source(name, split, parts["scan"], [labels], name.split("_")[0].removeprefix("sub-"))
-        )
+        sources.append(_source(name, split, parts["scan"], [labels], _verse_subject(name)))
     return sources
+
+
+def _verse_subject(name: str) -> str:
+    match = re.match(r"sub-([^_]+)|((?:verse|gl)\d+)", name, re.IGNORECASE)
+    return match[1] or match[2] if match else name
 
 
 def _csi(data: Path, files: Sequence[Path]) -> list[Source]:

@@ -43,7 +43,7 @@ def fine_tune(
     if not is_first_process():
         return ""
     for path in (*start.glob("*.safetensors"), *start.glob("*.json")):
-        if path.stem not in recipe:
+        if not (model / path.name).exists():
             (model / path.name).write_bytes(path.read_bytes())
     rows = {
         title: evaluate_corpus(data, folder, only=aside, device=device)["figures"]["all"]

@@ -76,6 +76,6 @@ def _joined_masks(paths: Sequence[Path]) -> Volume:
         mask = read_volume(path).voxels
         if mask.shape != numbers.shape:
             raise UserError(f"{path.name} is not on the grid of the other masks")
-        level = path.name.split(".")[0].removeprefix("vertebrae_")
+        level = path.name.upper().split(".")[0].removeprefix("VERTEBRAE_")
         numbers[mask > 0] = LABEL_OF_LEVEL.get(level, SACRUM_LABEL)
     return labels.with_voxels(numbers)

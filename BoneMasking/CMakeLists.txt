@@ -4,6 +4,7 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMasking.py
   BoneMaskingLib/Canvases.py
   BoneMaskingLib/Editor.py
+  BoneMaskingLib/FolderSection.py
   BoneMaskingLib/FolderWork.py
   BoneMaskingLib/Frames.py
   BoneMaskingLib/Gestures.py
@@ -11,11 +12,13 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Logic.py
   BoneMaskingLib/Meshes.py
   BoneMaskingLib/Outlines.py
+  BoneMaskingLib/OutputButtons.py
   BoneMaskingLib/PaintOptions.py
   BoneMaskingLib/PaintTool.py
   BoneMaskingLib/Painter.py
   BoneMaskingLib/Panel.py
   BoneMaskingLib/Registration.py
+  BoneMaskingLib/SegmentOnScan.py
   BoneMaskingLib/Segments.py
   BoneMaskingLib/SelfTest.py
   BoneMaskingLib/Skeleton.py

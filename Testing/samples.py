@@ -24,3 +24,8 @@ def on_grid(volume, shape):
     return to_volume(
         sitk.Resample(image, size, sitk.Transform(), sitk.sitkLinear, *geometry, -1000)
     )
+
+
+def assert_same(read, volume):
+    np.testing.assert_array_equal(read.voxels, volume.voxels)
+    np.testing.assert_allclose(read.corners(), volume.corners(), atol=0.01)

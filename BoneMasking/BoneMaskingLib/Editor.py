@@ -7,7 +7,8 @@ import slicer
 import vtk
 
 from .Registration import EFFECT_NAME, MODULE_NAME
-from .Segments import SegmentOnScan, boneSegmentId
+from .SegmentOnScan import SegmentOnScan
+from .Segments import boneSegmentId
 
 _UNDO_STATES = 20
 

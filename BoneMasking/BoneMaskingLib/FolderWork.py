@@ -11,7 +11,8 @@ from vertebra_labeler.cohort.finding import Item
 from vertebra_labeler.errors import UserError
 
 from .Canvases import canvasNodesOf, removeWithHelpers
-from .Segments import SegmentOnScan, segmentationsOf
+from .SegmentOnScan import SegmentOnScan
+from .Segments import segmentationsOf
 from .Skeleton import addVolume, export
 
 

@@ -15,7 +15,8 @@ from vertebra_labeler.volume import swap_lps_ras, transform
 from VertebraLabelerLib.Geometry import moveBetween, scanOf, toWorld
 from VertebraLabelerLib.JobLogic import JobLogic
 
-from .Segments import SegmentOnScan, newSegmentation, segmentationsOf
+from .SegmentOnScan import SegmentOnScan
+from .Segments import newSegmentation, segmentationsOf
 from .Skeleton import leftOut, skeletonMask
 
 

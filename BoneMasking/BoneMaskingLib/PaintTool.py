@@ -19,7 +19,7 @@ from .Canvases import Canvases
 from .Gestures import DoubleClicksIn3D
 from .PaintOptions import PaintOptions
 from .Registration import MODULE_NAME
-from .Segments import SegmentOnScan
+from .SegmentOnScan import SegmentOnScan
 from .Surfaces import SurfacePause
 from .Workspace import Workspace
 

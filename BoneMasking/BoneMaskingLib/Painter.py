@@ -13,7 +13,8 @@ from bone_masking.painting.strokes import Strokes
 from bone_masking.painting.touch_up import touch_up
 from vertebra_labeler.volume import Array
 
-from .Segments import MASKED_TAG, SegmentOnScan, boneSegmentId, tagOf
+from .SegmentOnScan import SegmentOnScan
+from .Segments import MASKED_TAG, boneSegmentId, tagOf
 
 # The editor's undo and Slicer's files both keep a segment's tags, so strokes follow its voxels.
 _STROKES_TAG = "SpineAndBone.Strokes"

@@ -16,7 +16,8 @@ from vertebra_labeler.formats import MASK_ENDINGS
 from vertebra_labeler.volume import AIR_HU, Volume, swap_lps_ras
 from VertebraLabelerLib.Geometry import scanOf
 
-from .Segments import MASKED_TAG, SegmentOnScan, tagOf, vertebraeOf
+from .SegmentOnScan import SegmentOnScan
+from .Segments import MASKED_TAG, tagOf, vertebraeOf
 
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan

@@ -15,7 +15,7 @@ from .Meshes import Meshes, showRendering
 from .Outlines import Outlines
 from .Painter import Painter
 from .PaintOptions import PaintOptions
-from .Segments import SegmentOnScan
+from .SegmentOnScan import SegmentOnScan
 
 
 class Workspace:

@@ -7,6 +7,7 @@ from pathlib import Path
 from vertebra_labeler import __version__
 from vertebra_labeler.command_line import (
     DEVICES,
+    add_report_options,
     add_scan_options,
     positive,
     run_command,
@@ -52,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 
     evaluate = add_command("evaluate", help="score a model on the held-out cases of a corpus")
     evaluate.set_defaults(command=commands.evaluate)
-    evaluate.add_argument("data", type=Path, help="a corpus folder")
+    add_report_options(evaluate)
     evaluate.add_argument(
         "--cross-validation",
         action="store_true",
@@ -63,12 +64,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     evaluate.add_argument(
         "--plots", type=Path, metavar="FOLDER", help="draw ROC curves and feature weights here"
-    )
-    evaluate.add_argument(
-        "--previews", type=Path, metavar="FOLDER", help="draw each held-out scan's mask here"
-    )
-    evaluate.add_argument(
-        "--json", dest="json_file", type=Path, metavar="FILE", help="write the figures here too"
     )
 
     cache = add_command("cache", help="pack a corpus into one file that train reads")

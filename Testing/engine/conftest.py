@@ -30,3 +30,8 @@ def cache(small_corpus):
 def block(sample):
     """Five vertebrae, their ribs, and a contrast-filled aorta."""
     return sample.around([[-60, 10, -250], [70, 125, -120]], 0)
+
+
+@pytest.fixture(scope="session")
+def small(sample):
+    return sample.cropped((40, 120, 90), (60, 220, 170))

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +10,7 @@ import pytest
 from PIL import Image
 
 from dicom_writer import write_series
-from samples import SAMPLE
+from samples import ROOT, SAMPLE
 from vertebra_labeler.cli import main
 from vertebra_labeler.image_files import write_image_file
 from vertebra_labeler.levels import ORANGE
@@ -82,3 +84,14 @@ def test_help_imports_no_library():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--preview" in result.stdout
     assert "torch" not in result.stderr and "numpy" not in result.stderr
+
+
+def test_the_manuals_python_runs(tmp_path, monkeypatch, capfd):
+    (tmp_path / "Resources").mkdir()
+    shutil.copy(SAMPLE, tmp_path / "Resources")
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "commands.md").read_text(), re.DOTALL
+    )
+    exec("\n".join(blocks), {})
+    assert "'Bone', " in capfd.readouterr().out and (tmp_path / "out" / "sample_ctd.json").exists()

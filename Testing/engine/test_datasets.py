@@ -246,7 +246,7 @@ def test_another_tools_files_are_scored(small_corpus, sample_labelling, tmp_path
     ("name", "text", "cause"),
     [
         ("a.csv", "level,x,y,z\nL1,1,2,3", "left_mm"),
-        ("a.csv", "level,l,p,s\nL1,1,,3", "not a list"),
+        ("a.csv", "level,l,p,s\nL1,1,,3", "row of 'L1'"),
         ("a.csv", "level,l,p,s\nL9,1,2,3", "not a level"),
         ("a.csv", "level,l,p,s\nL1,1,5,2,5,3,5", "more cells"),
         ("a.json", '[{"direction": ["P", "A", "S"]}]', "three axes"),

@@ -17,6 +17,7 @@ from bone_masking.cli import main as bone_masking
 from bone_masking.mask_files import write_mask
 from bone_masking.segments import Segment
 from dicom_writer import write_multiframe, write_series
+from samples import assert_same
 from vertebra_labeler import __version__
 from vertebra_labeler.cli import main
 from vertebra_labeler.errors import ScanError, UserError
@@ -28,16 +29,6 @@ from vertebra_labeler.reading import open_scan, read_scan
 from vertebra_labeler.volume import Volume
 
 UID = generate_uid()
-
-
-@pytest.fixture(scope="module")
-def small(sample):
-    return sample.cropped((40, 120, 90), (60, 220, 170))
-
-
-def assert_same(read, volume):
-    np.testing.assert_array_equal(read.voxels, volume.voxels)
-    np.testing.assert_allclose(read.corners(), volume.corners(), atol=0.01)
 
 
 def stored_as(volume, axes):

@@ -7,22 +7,13 @@ import pytest
 import SimpleITK as sitk
 
 from dicom_writer import write_series
+from samples import assert_same
 from vertebra_labeler.errors import ScanError, UserError
 from vertebra_labeler.image_files import write_image_file
 from vertebra_labeler.itk_images import to_image
 from vertebra_labeler.markups import read_centres
 from vertebra_labeler.reading import read_scan
 from vertebra_labeler.volume import Volume
-
-
-@pytest.fixture(scope="module")
-def small(sample):
-    return sample.cropped((40, 120, 90), (60, 220, 170))
-
-
-def assert_same(read, volume):
-    np.testing.assert_array_equal(read.voxels, volume.voxels)
-    np.testing.assert_allclose(read.corners(), volume.corners(), atol=0.01)
 
 
 def tilted(volume):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import __version__, commands
-from .command_line import DEVICES, add_scan_options, positive, run_command
+from .command_line import DEVICES, add_report_options, add_scan_options, positive, run_command
 from .formats import CENTRE_ENDINGS
 from .training.settings import EXPERIMENTS, FOLDS, PRESETS
 
@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
 
     evaluate = add_command("evaluate", help="score a model on the held-out cases of a corpus")
     evaluate.set_defaults(command=commands.evaluate)
-    evaluate.add_argument("data", type=Path, help="a corpus folder")
+    add_report_options(evaluate)
     evaluate.add_argument(
         "--cross-validation",
         action="store_true",
@@ -36,12 +36,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     evaluate.add_argument(
         "--stress", action="store_true", help="also score altered copies of the scans"
-    )
-    evaluate.add_argument(
-        "--previews", type=Path, metavar="FOLDER", help="draw each scan's labels here"
-    )
-    evaluate.add_argument(
-        "--json", dest="json_file", type=Path, metavar="FILE", help="write the figures here too"
     )
 
     evaluate.add_argument("--split", choices=["validation", "test"], default="validation")

@@ -70,6 +70,16 @@ def add_scan_options(command: argparse.ArgumentParser, endings: Sequence[str]) -
     command.add_argument("--cluster", metavar="ADDRESS", help="run a cohort on this Dask scheduler")
 
 
+def add_report_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("data", type=Path, help="a corpus folder")
+    command.add_argument(
+        "--previews", type=Path, metavar="FOLDER", help="draw each held-out scan's result here"
+    )
+    command.add_argument(
+        "--json", dest="json_file", type=Path, metavar="FILE", help="write the figures here too"
+    )
+
+
 def run_scans(
     work: Work,
     scans: Sequence[Path],

@@ -95,5 +95,14 @@ def _read_csv(path: Path, _scan: Volume) -> Iterable[tuple[str, Array]]:
         if row.get("defined") == "0":  # Slicer's mark for a point that is not placed.
             continue
         name, *keys = next(header for header in headers if set(header) <= row.keys())
-        point = np.asarray_chkfinite([float(row[key].replace(",", ".")) for key in keys])
+        cells = [
+            re.sub(r"\s*mm$", "", row[key]).replace(",", ".").replace("\N{MINUS SIGN}", "-")
+            for key in keys
+        ]
+        try:
+            point = np.asarray_chkfinite(np.array(cells, float))
+        except ValueError:
+            raise UserError(
+                f"{path}: the row of {row[name]!r} has {cells}, not three numbers"
+            ) from None
         yield row[name], swap_lps_ras(point) if keys[0] == "r" else point

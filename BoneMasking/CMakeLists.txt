@@ -35,6 +35,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/context.py
   bone_masking/decision.py
   bone_masking/dicom_seg.py
+  bone_masking/equipment.py
   bone_masking/evaluation/__init__.py
   bone_masking/evaluation/comparisons.py
   bone_masking/evaluation/overlap.py

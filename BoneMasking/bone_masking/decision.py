@@ -52,19 +52,24 @@ class Decider:
         return logits
 
     def decide(
-        self, features: Features, stages: Collection[str], centres: Centres, prior: Columns | None
+        self,
+        features: Features,
+        stages: Collection[str],
+        centres: Centres,
+        prior: Columns | None,
+        rejected: Array,
     ) -> tuple[Array, Array]:
         """Each supervoxel's logit, and its label."""
         logits = self.unary(features, centres if "zones" in stages else {})
-        rejected = np.zeros(len(logits), bool)
         if "prior" in stages and prior and "prior" in self.classifiers:
-            rejected = self.classifiers["prior"].scores(prior) < 0
+            rejected = rejected | (self.classifiers["prior"].scores(prior) < 0)
         logits[rejected] = _REJECTED_LOGIT
         affinity = affinities(self.classifiers["pairwise"], features)
         if "pooling" in stages:
             logits = self.classifiers["pooling"].scores(pooled(features, logits, affinity))
+            logits[rejected] = _REJECTED_LOGIT
         if "crf" not in stages:
-            return logits, (logits > 0) & ~rejected
+            return logits, logits > 0
         fixed = np.where(rejected, -np.inf, logits)
         return logits, crf_labels(features, fixed, affinity, self.crf_strength)
 

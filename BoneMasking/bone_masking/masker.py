@@ -19,6 +19,7 @@ from vertebra_labeler.volume import Array, Centres, Volume
 from .bone_mask import BoneMask
 from .channels import Channels
 from .decision import SHIPPED_MODEL, Decider, load_decider
+from .equipment import in_equipment
 from .features import Features, describe
 from .grid import working_scan
 from .networks import NETWORKS
@@ -116,7 +117,8 @@ class Masker:
         prior = None
         if "prior" in stages:
             prior = prior_features(self.atlases, centres, parsed.channels, parsed.supervoxels)
-        return self.decider.decide(parsed.features, stages, centres, prior)
+        equipment = in_equipment(parsed.channels.scan, parsed.features.middles)
+        return self.decider.decide(parsed.features, stages, centres, prior, equipment)
 
     def _split(
         self, working: Volume, bone: Volume, centres: Centres, doubtful: Collection[str]

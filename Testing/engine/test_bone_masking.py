@@ -13,6 +13,7 @@ from bone_masking import mask_bones
 from bone_masking.bone_mask import BoneMask
 from bone_masking.cli import main
 from bone_masking.decision import SHIPPED_MODEL
+from bone_masking.equipment import in_equipment
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.evaluation.run import evaluate_corpus
 from bone_masking.grid import on_grid
@@ -60,6 +61,25 @@ def test_the_sample_has_solid_vertebrae_and_no_aorta_or_table(masker, sample, sa
         assert mask.labels.around(box, 0).voxels.astype(bool).sum() < 30
     # Ribs stay apart: no thoracic vertebra is as wide as its rib heads' necks reach.
     assert np.ptp(mask.labels.to_lps(np.argwhere(mask.labels.voxels == 14))[:, 0]) < 75
+
+
+def test_fittings_are_told_from_limbs_that_lie_apart():
+    voxels = np.full((60, 200, 200), -1000, np.int16)
+    voxels[:, 20:100, 50:150] = 30
+    voxels[:, 100:150, 100] = 200  # A thin shell joins the trunk and the wedge.
+    things = {
+        "wedge behind": ((150, 80), 200, True),
+        "clamp beside": ((40, 10), 2000, True),
+        "arm behind": ((150, 150), 30, False),
+        "bony hand beside": ((40, 165), 300, False),
+    }
+    for (row, column), value, _ in things.values():
+        voxels[20:44, row : row + 24, column : column + 24] = value
+    scan = Volume.axial(voxels, 1.5, np.zeros(3))
+    points = scan.to_lps([(32, row + 1, column + 1) for (row, column), *_ in things.values()])
+    assert list(in_equipment(scan, points)) == [expected for *_, expected in things.values()]
+    dry = scan.with_voxels(np.where(voxels == 30, 400, voxels))
+    assert not in_equipment(dry, points).any()
 
 
 @pytest.mark.parametrize("axes", ["RAI", "PIR", "ASL"])

@@ -92,6 +92,7 @@ set(MODULE_PYTHON_SCRIPTS
 
 set(MODULE_PYTHON_RESOURCES
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaint.png
+  bone_masking/weights/MODEL_CARD.md
   bone_masking/weights/atlases.json
   bone_masking/weights/atlases.safetensors
   bone_masking/weights/bone.json

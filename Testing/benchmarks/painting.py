@@ -109,7 +109,7 @@ def take_screenshots(user, annotator, folder):
     annotator.set("size", 2)
     for name in ("outlines", "rejected"):
         user.click(name)
-    spot = np.array([-18.0, -72, -168])
+    spot = np.array([2.0, -72, -172])
     for view in user.application.views.values():
         view.node.SetFieldOfView(*np.multiply(view.node.GetFieldOfView(), [0.35, 0.35, 1]))
         view.node.JumpSliceByCentering(*spot)

@@ -122,11 +122,9 @@ def test_every_stage_runs_and_the_prior_is_skipped_without_t6(
     )
     assert np.array_equal(voxels({}, ["prior", "zones"]), voxels({}, []))
     # A T6 far from the real spine puts the atlas elsewhere, and the pre-filter rejects the bone.
-    astray = {"T5": np.array([0, 15, -100.0]), "T6": np.array([0, 15, -125.0])}
-    assert (
-        masker.mask(block, centres=astray, stages=["prior"]).doubt
-        != masker.mask(block, stages=[]).doubt
-    )
+    centres = sample_labelling.centres
+    astray = centres | {level: np.add(centres[level], [0, 250, 0]) for level in ("T5", "T6", "T7")}
+    assert voxels(astray, ["prior"]).sum() < 0.1 * voxels({}, []).sum()
 
 
 @pytest.mark.parametrize("shape", [(2, 40, 40), (30, 30, 30)])

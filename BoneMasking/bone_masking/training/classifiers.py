@@ -18,7 +18,7 @@ from .tables import Table, joined
 _OBSERVATIONS = 20_000
 _MOST_ROWS = 120_000
 _FEWEST_ROWS = 200
-_PRIOR_SENSITIVITY = 0.999
+_PRIOR_SENSITIVITY = 0.995  # Some bone lies outside every atlas, so more would reject nothing.
 _CRF_STRENGTHS = (0.03, 0.1, 0.2, 0.4, 0.8)
 
 

@@ -71,4 +71,6 @@ def from_logits(scan: Volume, logits: Array) -> Array:
     bone = (pieces > 0) & (np.bincount(pieces.ravel()) * scan.spacing.prod() > _SPECK_MM3)[pieces]
     gaps = (scan.voxels > 1.5 * DENSE_HU) & near(bone, scan.spacing, 4.5)
     unsure = (chance > 0.3) & near(bone, scan.spacing, 9) | gaps & ~near(bone, scan.spacing, 1.5)
+    # Learning from its own edges would make a network draw them ever tighter.
+    unsure |= ndimage.binary_dilation(bone) & (scan.voxels > DENSE_HU / 2)
     return np.select([bone, unsure], [Tissue.BONE, Tissue.UNKNOWN]).astype(np.uint8)

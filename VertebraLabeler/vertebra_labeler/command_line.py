@@ -1,6 +1,8 @@
 """What the two commands have in common. It imports nothing heavy."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,6 +19,9 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 def run_command(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     """Calls the function that the parser's `command` names, and returns the exit status."""
     options = vars(parser.parse_args(arguments))
+    # Huge pages for torch's tensors, and no sweep of its objects at exit, save tenths of a second.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    atexit.register(gc.freeze)
     try:
         options.pop("command")(**options)
     except (UserError, OSError) as error:

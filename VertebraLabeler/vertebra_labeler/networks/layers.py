@@ -41,7 +41,7 @@ class Rise(nn.Module):
         self.blend = Block(dims, outputs, outputs)
 
     def forward(self, coarse: torch.Tensor, skip: torch.Tensor) -> torch.Tensor:
-        return self.blend(functional.interpolate(self.narrow(coarse), scale_factor=2.0) + skip)
+        return self.blend(functional.interpolate(self.narrow(coarse), scale_factor=2.0).add_(skip))
 
 
 def channels_last(network: nn.Module) -> nn.Module:

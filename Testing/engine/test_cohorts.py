@@ -12,7 +12,11 @@ from bone_masking.cli import main as bone_masking
 from dicom_writer import write_series
 from vertebra_labeler.cli import main
 from vertebra_labeler.image_files import write_image_file
+from vertebra_labeler.label_work import LabelWork
+from vertebra_labeler.labeller import Labeller
+from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.markups import read_centres
+from vertebra_labeler.reading import open_scan
 from vertebra_labeler.tables import write_table
 
 NASTY = "<img src=x onerror=alert(1)> & é"
@@ -167,3 +171,14 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
         "-1.5",
         "plain",
     ]
+
+
+def test_a_count_in_doubt_comes_before_one_doubtful_vertebra(scans, monkeypatch):
+    def doubt(*confidences):
+        found = [Vertebra(f"T{n}", (0, 0, -n), c, c > 0.9) for n, c in enumerate(confidences, 1)]
+        monkeypatch.setattr(Labeller, "label", lambda *_: Labelling(tuple(found)))
+        return (
+            LabelWork(None, "cpu", 0).process(open_scan(scans / "a" / "ct.nii.gz"), [], False).doubt
+        )
+
+    assert doubt() > doubt(*[0.8] * 8) > doubt(0.5, *[1] * 7) > doubt(*[1] * 8) == 0

@@ -33,6 +33,7 @@ def test_figures_match_those_worked_out_by_hand():
             "identified_with_scan_ends_percent": 50,
             "distance_identified_mm": (5 + 15 + 18) / 3,
             "distance_all_mm": (5 + 15 + 22 + 21 + 18) / 5,
+            "distance_spread_mm": (186.8 / 5) ** 0.5,
             "false_points_percent": 50,
             "scans": 1,
             "scans_wholly_right": 0,

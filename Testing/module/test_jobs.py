@@ -12,7 +12,7 @@ import slicer
 from PySide6.QtTest import QTest
 
 from host.user import points
-from vertebra_labeler.training.corpus import list_cases
+from vertebra_labeler.training.datasets import list_sources
 from vertebra_labeler.training.preparation import prepare
 
 
@@ -95,8 +95,8 @@ def test_a_training_case_has_the_corrections_and_no_identifier(
         user.click("reviewed")
         user.click("saveCase")
         user.waitForJob()
-    (case,) = list_cases(tmp_path)
-    np.testing.assert_allclose(prepare(tmp_path, case).centres["T9"], labelled["T7"] * [-1, -1, 1])
+    (source,) = list_sources(tmp_path)
+    np.testing.assert_allclose(prepare(source).centres["T9"], labelled["T7"] * [-1, -1, 1])
     for path in filter(Path.is_file, tmp_path.rglob("*")):
         content = (
             gzip.decompress(path.read_bytes())[:352] if path.suffix == ".gz" else path.read_bytes()

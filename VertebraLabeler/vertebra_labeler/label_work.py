@@ -45,7 +45,8 @@ class LabelWork:
             "last": "".join(levels[-1:]),
             "doubtful": " ".join(v.level for v in labelling.vertebrae if not v.sure),
         }
-        doubt = 1 - min((vertebra.confidence for vertebra in labelling.vertebrae), default=0)
+        # The mean, so that a count in doubt comes before one vertebra cut by the scan's end.
+        doubt = 1 - sum(v.confidence for v in labelling.vertebrae) / max(len(levels), 1)
         return Outcome(labelling.summary(), doubt, labelling.model, figures, preview)
 
     def _labeller(self) -> Labeller:

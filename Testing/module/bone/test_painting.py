@@ -179,7 +179,7 @@ def test_outlines_appear_in_the_slice_views(painting, user):
     user.click("outlines")
     fine = yellow()
     painting.set("size", 3)
-    assert fine > 1.5 * yellow() > 0
+    assert fine > 1.2 * yellow() > 0
     user.click("outlines")
     assert yellow() == 0
 

@@ -23,11 +23,12 @@ def in_equipment(working: Volume, points: Array) -> Array:
     found = np.zeros(len(points), bool)
     if count < 2:
         return found
-    owners, values = things[things > 0] - 1, hounsfield[things > 0]
+    inside = things > 0
+    owners, values = things[inside] - 1, hounsfield[inside]
     sizes = np.bincount(owners)
     patient, boxes = sizes.argmax(), ndimage.find_objects(things)
     flesh = ndimage.minimum_filter((hounsfield > _FLESH_HU[0]) & (hounsfield < _FLESH_HU[1]), 3)
-    fleshy = np.bincount(owners, flesh[things > 0]) > _LEAST_FLESH * sizes
+    fleshy = np.bincount(owners, flesh[inside]) > _LEAST_FLESH * sizes
     if not fleshy[patient]:  # Dry bones, or a phantom.
         return found
     behind = np.array([box[1].start for box in boxes]) > boxes[patient][1].stop + 2 * _MARGIN

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from vertebra_labeler.archives import reading_archive, write_archive
+from vertebra_labeler.training.cache import stored_volume, volume_arrays
 from vertebra_labeler.training.corpus import Case
-from vertebra_labeler.volume import Centres, Volume
+from vertebra_labeler.volume import Array, Centres, Volume
 
 FORMAT_VERSION = 1
 _PARTS = ("scan", "tissues", "vertebrae")
@@ -40,32 +41,27 @@ class Example:
 
 
 def write_cache(path: Path, examples: Iterable[Example]) -> None:
-    index, arrays = [], {}
+    index, arrays = [], dict[str, Array]()
     for number, example in enumerate(examples):
         centres = {level: point.tolist() for level, point in example.centres.items()}
         index.append({"case": asdict(example.case), "source": example.source, "centres": centres})
         for part in _PARTS:
             if volume := getattr(example, part):
-                arrays[f"{number}.{part}"] = volume.voxels
-                arrays[f"{number}.{part}.affine"] = volume.affine
+                arrays |= volume_arrays(f"{number}.{part}", volume)
     write_archive(path, {"format": FORMAT_VERSION, "boneExamples": index}, arrays)
 
 
 def read_cache(path: Path) -> list[Example]:
     complaint = f"{path} is neither a corpus folder nor a whole cache of bone-masking"
     with reading_archive(path, FORMAT_VERSION, complaint) as (index, arrays):
-
-        def volume(key: str) -> Volume:
-            return Volume(arrays[key], arrays[f"{key}.affine"])
-
         return [
             Example(
                 Case(**entry["case"]),
                 entry["source"],
                 {level: np.array(point) for level, point in entry["centres"].items()},
-                volume(f"{number}.scan"),
+                stored_volume(arrays, f"{number}.scan"),
                 *(
-                    volume(f"{number}.{p}") if f"{number}.{p}" in arrays else None
+                    stored_volume(arrays, f"{number}.{p}") if f"{number}.{p}" in arrays else None
                     for p in _PARTS[1:]
                 ),
             )

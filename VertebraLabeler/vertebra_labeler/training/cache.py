@@ -1,6 +1,6 @@
 """The compact form of a corpus that training reads: one .npz file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -39,31 +39,34 @@ def decoded(volume: Volume) -> Volume:
     return volume.with_voxels(volume.voxels * np.float32(_STEP_HU) + np.float32(AIR_HU))
 
 
+def volume_arrays(key: str, volume: Volume) -> dict[str, Array]:
+    return {key: volume.voxels, f"{key}.affine": volume.affine}
+
+
+def stored_volume(arrays: Mapping[str, Array], key: str) -> Volume:
+    return Volume(arrays[key], arrays[f"{key}.affine"])
+
+
 def write_cache(path: Path, examples: Iterable[Example], packed: bool = True) -> None:
-    index, arrays = [], {}
+    index, arrays = [], dict[str, Array]()
     for number, example in enumerate(examples):
         centres = {level: point.tolist() for level, point in example.centres.items()}
         index.append({"case": asdict(example.case), "centres": centres})
         for part, volume in (("overview", example.overview), ("spine", example.spine)):
             if volume is not None:
-                arrays[f"{number}.{part}"] = volume.voxels
-                arrays[f"{number}.{part}.affine"] = volume.affine
+                arrays |= volume_arrays(f"{number}.{part}", volume)
     write_archive(path, {"format": FORMAT_VERSION, "examples": index}, arrays, packed)
 
 
 def read_cache(path: Path) -> list[Example]:
     complaint = f"{path} is neither a corpus folder nor a whole cache file"
     with reading_archive(path, FORMAT_VERSION, complaint) as (index, arrays):
-
-        def volume(key: str) -> Volume:
-            return Volume(arrays[key], arrays[f"{key}.affine"])
-
         return [
             Example(
                 Case(**entry["case"]),
                 {level: np.array(point) for level, point in entry["centres"].items()},
-                volume(f"{number}.overview"),
-                volume(f"{number}.spine") if entry["centres"] else None,
+                stored_volume(arrays, f"{number}.overview"),
+                stored_volume(arrays, f"{number}.spine") if entry["centres"] else None,
             )
             for number, entry in enumerate(index["examples"])
         ]

@@ -2,59 +2,60 @@ set(MODULE_NAME BoneMasking)
 
 set(MODULE_PYTHON_SCRIPTS
   BoneMasking.py
-  BoneMaskingLib/Canvases.py
   BoneMaskingLib/Editor.py
   BoneMaskingLib/FolderSection.py
-  BoneMaskingLib/FolderWork.py
-  BoneMaskingLib/Frames.py
-  BoneMaskingLib/Gestures.py
-  BoneMaskingLib/Highlight.py
-  BoneMaskingLib/Logic.py
-  BoneMaskingLib/Meshes.py
-  BoneMaskingLib/Outlines.py
   BoneMaskingLib/OutputButtons.py
-  BoneMaskingLib/PaintOptions.py
-  BoneMaskingLib/PaintTool.py
-  BoneMaskingLib/Painter.py
+  BoneMaskingLib/Painting/Gestures.py
+  BoneMaskingLib/Painting/Highlight.py
+  BoneMaskingLib/Painting/Meshes.py
+  BoneMaskingLib/Painting/Outlines.py
+  BoneMaskingLib/Painting/PaintOptions.py
+  BoneMaskingLib/Painting/PaintTool.py
+  BoneMaskingLib/Painting/Painter.py
+  BoneMaskingLib/Painting/Surfaces.py
+  BoneMaskingLib/Painting/Workspace.py
+  BoneMaskingLib/Painting/__init__.py
   BoneMaskingLib/Panel.py
   BoneMaskingLib/Registration.py
-  BoneMaskingLib/SegmentOnScan.py
-  BoneMaskingLib/Segments.py
+  BoneMaskingLib/Scene/Canvases.py
+  BoneMaskingLib/Scene/Exports.py
+  BoneMaskingLib/Scene/FolderWork.py
+  BoneMaskingLib/Scene/Logic.py
+  BoneMaskingLib/Scene/SegmentOnScan.py
+  BoneMaskingLib/Scene/Segments.py
+  BoneMaskingLib/Scene/__init__.py
   BoneMaskingLib/SelfTest.py
-  BoneMaskingLib/Skeleton.py
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaintEffect.py
-  BoneMaskingLib/Surfaces.py
-  BoneMaskingLib/Workspace.py
   BoneMaskingLib/__init__.py
   bone_masking/__init__.py
   bone_masking/__main__.py
   bone_masking/bone_mask.py
-  bone_masking/channels.py
-  bone_masking/cli.py
-  bone_masking/commands.py
-  bone_masking/context.py
-  bone_masking/decision.py
-  bone_masking/dicom_seg.py
-  bone_masking/equipment.py
+  bone_masking/classification/__init__.py
+  bone_masking/classification/context.py
+  bone_masking/classification/decision.py
+  bone_masking/classification/equipment.py
+  bone_masking/classification/linear.py
+  bone_masking/classification/prior.py
+  bone_masking/cli/__init__.py
+  bone_masking/cli/commands.py
+  bone_masking/cli/mask_work.py
   bone_masking/evaluation/__init__.py
-  bone_masking/evaluation/comparisons.py
   bone_masking/evaluation/overlap.py
   bone_masking/evaluation/plots.py
   bone_masking/evaluation/ranking.py
   bone_masking/evaluation/report.py
   bone_masking/evaluation/run.py
   bone_masking/evaluation/scoring.py
-  bone_masking/features.py
-  bone_masking/graph.py
-  bone_masking/graph_cut.py
-  bone_masking/grid.py
   bone_masking/jobs.py
-  bone_masking/linear.py
-  bone_masking/mask_files.py
-  bone_masking/mask_work.py
+  bone_masking/mask_files/__init__.py
+  bone_masking/mask_files/dicom_seg.py
+  bone_masking/mask_files/preview.py
   bone_masking/masker.py
-  bone_masking/merging.py
-  bone_masking/networks.py
+  bone_masking/nets/__init__.py
+  bone_masking/nets/bone.py
+  bone_masking/nets/networks.py
+  bone_masking/nets/vertebra_patches.py
+  bone_masking/nets/vertebrae.py
   bone_masking/painting/__init__.py
   bone_masking/painting/canvas.py
   bone_masking/painting/canvas_file.py
@@ -62,13 +63,19 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/painting/learning.py
   bone_masking/painting/strokes.py
   bone_masking/painting/touch_up.py
-  bone_masking/preview.py
-  bone_masking/prior.py
-  bone_masking/probability.py
-  bone_masking/refinement.py
+  bone_masking/paper/__init__.py
+  bone_masking/paper/comparisons.py
   bone_masking/segments.py
   bone_masking/stages.py
-  bone_masking/supervoxels.py
+  bone_masking/supervoxels/__init__.py
+  bone_masking/supervoxels/channels.py
+  bone_masking/supervoxels/features.py
+  bone_masking/supervoxels/graph.py
+  bone_masking/supervoxels/graph_cut.py
+  bone_masking/supervoxels/grid.py
+  bone_masking/supervoxels/merging.py
+  bone_masking/supervoxels/partition.py
+  bone_masking/supervoxels/refinement.py
   bone_masking/training/__init__.py
   bone_masking/training/atlases.py
   bone_masking/training/augmentation.py
@@ -77,16 +84,14 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/training/corpus.py
   bone_masking/training/examples.py
   bone_masking/training/preparation.py
+  bone_masking/training/recipes.py
   bone_masking/training/review.py
   bone_masking/training/review_pictures.py
   bone_masking/training/run.py
-  bone_masking/training/settings.py
+  bone_masking/training/supervoxel_samples.py
   bone_masking/training/synthesis.py
-  bone_masking/training/tables.py
   bone_masking/training/tissues.py
   bone_masking/training/vertebra_task.py
-  bone_masking/vertebra_patches.py
-  bone_masking/vertebrae.py
   bone_masking/worklist.py
   )
 

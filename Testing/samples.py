@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from vertebra_labeler.itk_images import to_image, to_volume
-from vertebra_labeler.levels import level_names
+from vertebra_labeler.reading.itk_images import to_image, to_volume
+from vertebra_labeler.shared.base.levels import level_names
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "Resources" / "SpineAndBoneChestCT.nii.gz"

@@ -2,51 +2,52 @@ set(MODULE_NAME VertebraLabeler)
 
 set(MODULE_PYTHON_SCRIPTS
   VertebraLabeler.py
+  SpineAndBoneLib/Dependencies.py
+  SpineAndBoneLib/Export.py
+  SpineAndBoneLib/Frames.py
+  SpineAndBoneLib/Geometry.py
+  SpineAndBoneLib/JobBar.py
+  SpineAndBoneLib/JobLogic.py
+  SpineAndBoneLib/ModelSettings.py
+  SpineAndBoneLib/Sample.py
+  SpineAndBoneLib/Widgets.py
+  SpineAndBoneLib/WorkerClient.py
+  SpineAndBoneLib/__init__.py
   VertebraLabelerLib/CorrectionTools.py
-  VertebraLabelerLib/Dependencies.py
-  VertebraLabelerLib/Geometry.py
-  VertebraLabelerLib/JobBar.py
-  VertebraLabelerLib/JobLogic.py
   VertebraLabelerLib/LevelsView.py
   VertebraLabelerLib/Logic.py
-  VertebraLabelerLib/ModelSettings.py
   VertebraLabelerLib/Panel.py
   VertebraLabelerLib/PointDisplay.py
   VertebraLabelerLib/PointList.py
   VertebraLabelerLib/Review.py
-  VertebraLabelerLib/Sample.py
   VertebraLabelerLib/SelfTest.py
   VertebraLabelerLib/SliceViews.py
-  VertebraLabelerLib/Sources.py
-  VertebraLabelerLib/Widgets.py
-  VertebraLabelerLib/WorkerClient.py
   VertebraLabelerLib/__init__.py
   vertebra_labeler/__init__.py
   vertebra_labeler/__main__.py
-  vertebra_labeler/anchors.py
-  vertebra_labeler/archives.py
   vertebra_labeler/centre_line.py
-  vertebra_labeler/cli.py
-  vertebra_labeler/cohort/__init__.py
-  vertebra_labeler/cohort/finding.py
-  vertebra_labeler/cohort/job.py
-  vertebra_labeler/cohort/run.py
-  vertebra_labeler/cohort/single.py
-  vertebra_labeler/cohort/summary.py
-  vertebra_labeler/cohort/work.py
-  vertebra_labeler/command_line.py
-  vertebra_labeler/commands.py
+  vertebra_labeler/cli/__init__.py
+  vertebra_labeler/cli/commands.py
+  vertebra_labeler/cli/label_work.py
   vertebra_labeler/constraints.py
   vertebra_labeler/corrections.py
-  vertebra_labeler/decoding.py
-  vertebra_labeler/devices.py
-  vertebra_labeler/dicom/__init__.py
-  vertebra_labeler/dicom/phases.py
-  vertebra_labeler/dicom/report.py
-  vertebra_labeler/dicom/series.py
-  vertebra_labeler/dicom/slices.py
-  vertebra_labeler/dicom/sources.py
-  vertebra_labeler/dicom/stacking.py
+  vertebra_labeler/datasets/__init__.py
+  vertebra_labeler/datasets/examples.py
+  vertebra_labeler/datasets/layouts.py
+  vertebra_labeler/datasets/preparation.py
+  vertebra_labeler/datasets/store.py
+  vertebra_labeler/decoding/__init__.py
+  vertebra_labeler/decoding/anchors.py
+  vertebra_labeler/decoding/lattice.py
+  vertebra_labeler/decoding/scores.py
+  vertebra_labeler/decoding/spine_states.py
+  vertebra_labeler/detection/__init__.py
+  vertebra_labeler/detection/btrfly.py
+  vertebra_labeler/detection/localiser.py
+  vertebra_labeler/detection/localising.py
+  vertebra_labeler/detection/model.py
+  vertebra_labeler/detection/observing.py
+  vertebra_labeler/detection/projections.py
   vertebra_labeler/errors.py
   vertebra_labeler/evaluation/__init__.py
   vertebra_labeler/evaluation/analysis.py
@@ -56,75 +57,83 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/evaluation/run.py
   vertebra_labeler/evaluation/scoring.py
   vertebra_labeler/evaluation/stress.py
-  vertebra_labeler/evaluation/tables.py
   vertebra_labeler/evidence.py
-  vertebra_labeler/extras.py
-  vertebra_labeler/files.py
-  vertebra_labeler/formats.py
-  vertebra_labeler/image_files.py
-  vertebra_labeler/itk_images.py
   vertebra_labeler/jobs.py
-  vertebra_labeler/label_work.py
   vertebra_labeler/labeller.py
   vertebra_labeler/labelling.py
-  vertebra_labeler/landmark_files.py
-  vertebra_labeler/lattice.py
-  vertebra_labeler/levels.py
-  vertebra_labeler/loaded_networks.py
-  vertebra_labeler/localising.py
-  vertebra_labeler/markups.py
-  vertebra_labeler/model.py
-  vertebra_labeler/model_files.py
-  vertebra_labeler/networks/__init__.py
-  vertebra_labeler/networks/btrfly.py
-  vertebra_labeler/networks/layers.py
-  vertebra_labeler/networks/localiser.py
-  vertebra_labeler/networks/unet.py
-  vertebra_labeler/observing.py
-  vertebra_labeler/outputs.py
+  vertebra_labeler/outputs/__init__.py
+  vertebra_labeler/outputs/dicom_report.py
+  vertebra_labeler/outputs/markups.py
+  vertebra_labeler/outputs/preview.py
+  vertebra_labeler/outputs/straight_views.py
   vertebra_labeler/paper/__init__.py
+  vertebra_labeler/paper/adversaries.py
   vertebra_labeler/paper/experiments.py
   vertebra_labeler/paper/inference.py
   vertebra_labeler/paper/network.py
-  vertebra_labeler/paper/training.py
+  vertebra_labeler/paper/task.py
   vertebra_labeler/paper/views.py
-  vertebra_labeler/path_scores.py
-  vertebra_labeler/preview.py
-  vertebra_labeler/progress.py
-  vertebra_labeler/projections.py
-  vertebra_labeler/reading.py
-  vertebra_labeler/resampling.py
-  vertebra_labeler/scan_checks.py
-  vertebra_labeler/sequence.py
-  vertebra_labeler/straight_views.py
-  vertebra_labeler/tables.py
-  vertebra_labeler/tensor_file.py
+  vertebra_labeler/reading/__init__.py
+  vertebra_labeler/reading/dicom/__init__.py
+  vertebra_labeler/reading/dicom/phases.py
+  vertebra_labeler/reading/dicom/references.py
+  vertebra_labeler/reading/dicom/series.py
+  vertebra_labeler/reading/dicom/slices.py
+  vertebra_labeler/reading/dicom/stacking.py
+  vertebra_labeler/reading/image_files.py
+  vertebra_labeler/reading/itk_images.py
+  vertebra_labeler/shared/__init__.py
+  vertebra_labeler/shared/base/__init__.py
+  vertebra_labeler/shared/base/archives.py
+  vertebra_labeler/shared/base/centre_files.py
+  vertebra_labeler/shared/base/corpus.py
+  vertebra_labeler/shared/base/extras.py
+  vertebra_labeler/shared/base/files.py
+  vertebra_labeler/shared/base/formats.py
+  vertebra_labeler/shared/base/levels.py
+  vertebra_labeler/shared/base/model_files.py
+  vertebra_labeler/shared/base/progress.py
+  vertebra_labeler/shared/base/scan_checks.py
+  vertebra_labeler/shared/base/tables.py
+  vertebra_labeler/shared/base/tensor_file.py
+  vertebra_labeler/shared/base/volume.py
+  vertebra_labeler/shared/fitting/__init__.py
+  vertebra_labeler/shared/fitting/batches.py
+  vertebra_labeler/shared/fitting/checkpoint.py
+  vertebra_labeler/shared/fitting/learner.py
+  vertebra_labeler/shared/fitting/loop.py
+  vertebra_labeler/shared/fitting/ranks.py
+  vertebra_labeler/shared/fitting/settings.py
+  vertebra_labeler/shared/fitting/task.py
+  vertebra_labeler/shared/nets/__init__.py
+  vertebra_labeler/shared/nets/devices.py
+  vertebra_labeler/shared/nets/layers.py
+  vertebra_labeler/shared/nets/loading.py
+  vertebra_labeler/shared/nets/resampling.py
+  vertebra_labeler/shared/nets/unet.py
+  vertebra_labeler/shared/reports/__init__.py
+  vertebra_labeler/shared/reports/tables.py
+  vertebra_labeler/shared/running/__init__.py
+  vertebra_labeler/shared/running/arguments.py
+  vertebra_labeler/shared/running/cohort.py
+  vertebra_labeler/shared/running/cohort_job.py
+  vertebra_labeler/shared/running/cohort_summary.py
+  vertebra_labeler/shared/running/finding.py
+  vertebra_labeler/shared/running/single.py
+  vertebra_labeler/shared/running/work.py
+  vertebra_labeler/shared/running/worker.py
+  vertebra_labeler/shared/simulation/__init__.py
+  vertebra_labeler/shared/simulation/augmentation.py
+  vertebra_labeler/shared/simulation/deformation.py
+  vertebra_labeler/shared/simulation/drawing.py
+  vertebra_labeler/shared/simulation/mask_centres.py
+  vertebra_labeler/shared/simulation/synthesis.py
   vertebra_labeler/training/__init__.py
-  vertebra_labeler/training/adversaries.py
-  vertebra_labeler/training/augmentation.py
-  vertebra_labeler/training/batches.py
   vertebra_labeler/training/btrfly_loss.py
-  vertebra_labeler/training/btrfly_samples.py
-  vertebra_labeler/training/cache.py
-  vertebra_labeler/training/checkpoint.py
-  vertebra_labeler/training/corpus.py
-  vertebra_labeler/training/datasets.py
-  vertebra_labeler/training/deformation.py
-  vertebra_labeler/training/drawing.py
+  vertebra_labeler/training/btrfly_task.py
   vertebra_labeler/training/fine_tuning.py
-  vertebra_labeler/training/learner.py
   vertebra_labeler/training/localiser_task.py
-  vertebra_labeler/training/loop.py
-  vertebra_labeler/training/mask_centres.py
-  vertebra_labeler/training/preparation.py
-  vertebra_labeler/training/ranks.py
-  vertebra_labeler/training/settings.py
-  vertebra_labeler/training/store.py
-  vertebra_labeler/training/synthesis.py
-  vertebra_labeler/training/task.py
-  vertebra_labeler/training/tasks.py
-  vertebra_labeler/volume.py
-  vertebra_labeler/worker.py
+  vertebra_labeler/training/run.py
   )
 
 set(MODULE_PYTHON_RESOURCES

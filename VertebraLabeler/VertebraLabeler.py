@@ -11,7 +11,7 @@ from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModuleWidget,
 )
 
-from VertebraLabelerLib.Sample import registerSample
+from SpineAndBoneLib.Sample import registerSample
 
 
 class VertebraLabeler(ScriptedLoadableModule):

@@ -7,8 +7,8 @@ import slicer
 import vtk
 
 from .Registration import EFFECT_NAME, MODULE_NAME
-from .SegmentOnScan import SegmentOnScan
-from .Segments import boneSegmentId
+from .Scene.SegmentOnScan import SegmentOnScan
+from .Scene.Segments import boneSegmentId
 
 _UNDO_STATES = 20
 

@@ -9,12 +9,12 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VertebraLabelerLib.JobBar import JobBar
-from VertebraLabelerLib.Widgets import button, row, textLabel
+from SpineAndBoneLib.JobBar import JobBar
+from SpineAndBoneLib.Widgets import button, row, textLabel
 
-from .FolderWork import FolderWork
 from .OutputButtons import WithBone
-from .SegmentOnScan import SegmentOnScan
+from .Scene.FolderWork import FolderWork
+from .Scene.SegmentOnScan import SegmentOnScan
 
 
 class FolderSection:

@@ -7,14 +7,14 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from vertebra_labeler.formats import MASK_ENDINGS
-from VertebraLabelerLib.JobBar import JobBar
-from VertebraLabelerLib.Sources import scanForExport
-from VertebraLabelerLib.Widgets import askWhereToSave, button, row
+from SpineAndBoneLib.Export import scanForExport
+from SpineAndBoneLib.JobBar import JobBar
+from SpineAndBoneLib.Widgets import askWhereToSave, button, row
+from vertebra_labeler.shared.base.formats import MASK_ENDINGS
 
-from .Logic import Logic
-from .SegmentOnScan import SegmentOnScan
-from .Skeleton import export, maskedVolume
+from .Scene.Exports import export, maskedVolume
+from .Scene.Logic import Logic
+from .Scene.SegmentOnScan import SegmentOnScan
 
 WithBone = Callable[[Callable[[SegmentOnScan], None]], None]  # Runs an action, and reports on it.
 

@@ -7,21 +7,21 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Dependencies import ensureTorch
+from SpineAndBoneLib.JobBar import JobBar
+from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
+from SpineAndBoneLib.Widgets import button, row, timer, volumeSelector
+from SpineAndBoneLib.WorkerClient import sharedWorker
 from vertebra_labeler.errors import UserError
-from VertebraLabelerLib.Dependencies import ensureTorch
-from VertebraLabelerLib.JobBar import JobBar
-from VertebraLabelerLib.ModelSettings import jobSettings, settingsSection
 from VertebraLabelerLib.PointList import PointList
-from VertebraLabelerLib.Widgets import button, row, timer, volumeSelector
-from VertebraLabelerLib.WorkerClient import sharedWorker
 
 from .Editor import Editor
 from .FolderSection import FolderSection
-from .Logic import Logic
 from .OutputButtons import OutputButtons
 from .Registration import MODULE_NAME
-from .SegmentOnScan import SegmentOnScan
-from .Segments import newSegmentation, otherVolumeOf, segmentationsOf
+from .Scene.Logic import Logic
+from .Scene.SegmentOnScan import SegmentOnScan
+from .Scene.Segments import newSegmentation, otherVolumeOf, segmentationsOf
 
 
 class Panel:

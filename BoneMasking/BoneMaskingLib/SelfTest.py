@@ -5,15 +5,15 @@ import unittest
 import numpy as np
 import slicer
 
-from VertebraLabelerLib.Dependencies import ensureTorch
-from VertebraLabelerLib.Sample import samplePath
+from SpineAndBoneLib.Dependencies import ensureTorch
+from SpineAndBoneLib.Sample import samplePath
+from SpineAndBoneLib.WorkerClient import sharedWorker
 from VertebraLabelerLib.SelfTest import DEFAULT_SETTINGS, QuietListener, waitFor
-from VertebraLabelerLib.WorkerClient import sharedWorker
 
-from .Canvases import Canvases
 from .Editor import Editor
-from .Logic import Logic
 from .Registration import EFFECT_NAME
+from .Scene.Canvases import Canvases
+from .Scene.Logic import Logic
 
 
 def maskAndPaintSample(test: unittest.TestCase) -> None:

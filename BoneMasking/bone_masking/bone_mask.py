@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_labeler.volume import Volume
+from vertebra_labeler.shared.base.volume import Volume
 
 from .segments import Segment
 

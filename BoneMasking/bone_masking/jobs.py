@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vertebra_labeler.jobs import Matrix, Progress, load_scan, training_case
-from vertebra_labeler.model_files import kept_loaded
-from vertebra_labeler.training.corpus import BONE_FILE
+from vertebra_labeler.shared.base.corpus import BONE_FILE
+from vertebra_labeler.shared.base.model_files import kept_loaded
 
 from .bone_mask import BoneMask
-from .grid import working_scan
 from .mask_files import write_mask
 from .painting.canvas import Canvas
 from .painting.canvas_file import canvas_to_text
 from .stages import DEFAULT_STAGES
+from .supervoxels.grid import working_scan
 
 if TYPE_CHECKING:
     from .masker import Masker

@@ -12,24 +12,24 @@ from torch import nn
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.labeller import Labeller
-from vertebra_labeler.loaded_networks import LoadedNetworks
-from vertebra_labeler.model_files import digest_of
-from vertebra_labeler.volume import Array, Centres, Volume
+from vertebra_labeler.shared.base.model_files import digest_of
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
 from .bone_mask import BoneMask
-from .channels import Channels
-from .decision import SHIPPED_MODEL, Decider, load_decider
-from .equipment import in_equipment
-from .features import Features, describe
-from .grid import working_scan
-from .networks import NETWORKS
-from .prior import load_atlases, prior_features
-from .probability import bone_logits
-from .refinement import Refiner
+from .classification.decision import SHIPPED_MODEL, Decider, load_decider
+from .classification.equipment import in_equipment
+from .classification.prior import load_atlases, prior_features
+from .nets.bone import bone_logits
+from .nets.networks import NETWORKS
+from .nets.vertebrae import label_vertebrae, with_cut_ends
 from .segments import OTHER_BONE_LABEL, Segment
 from .stages import DEFAULT_STAGES, check_stages
-from .supervoxels import Supervoxels, candidates, partition
-from .vertebrae import label_vertebrae, with_cut_ends
+from .supervoxels.channels import Channels
+from .supervoxels.features import Features, describe
+from .supervoxels.grid import working_scan
+from .supervoxels.partition import Supervoxels, candidates, partition
+from .supervoxels.refinement import Refiner
 
 _OUTSIDE_MM = 15
 

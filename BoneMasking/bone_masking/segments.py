@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from vertebra_labeler import levels
-from vertebra_labeler.levels import ALL_LEVELS
+from vertebra_labeler.shared.base import levels
+from vertebra_labeler.shared.base.levels import ALL_LEVELS
 
 SACRUM_LEVEL = "S2"  # Its centre stands for all of the sacrum below S1.
 LABEL_OF_LEVEL = levels.LABEL_OF_LEVEL | {SACRUM_LEVEL: levels.SACRUM_LABEL}

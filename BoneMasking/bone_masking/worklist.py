@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vertebra_labeler.cohort.finding import Item, scans_in
 from vertebra_labeler.errors import UserError
+from vertebra_labeler.shared.running.finding import Item, scans_in
 
 from .mask_files import SEGMENTATION_ENDING
 

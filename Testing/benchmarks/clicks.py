@@ -13,12 +13,12 @@ import numpy as np
 from scipy import ndimage
 
 from bone_masking.evaluation.overlap import overlap
-from bone_masking.grid import slices_of, working_scan
 from bone_masking.masker import Masker
 from bone_masking.painting.canvas import Canvas, Piece
 from bone_masking.painting.learning import learn
 from bone_masking.painting.strokes import Strokes
 from bone_masking.stages import DEFAULT_STAGES
+from bone_masking.supervoxels.grid import slices_of, working_scan
 from vertebra_labeler.reading import read_scan, read_volume
 
 COUNTS = (0, 10, 30, 100)

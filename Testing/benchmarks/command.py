@@ -12,9 +12,9 @@ from benchmarks.processes import whole_process
 from bone_masking.masker import Masker
 from dicom_writer import write_series
 from samples import SAMPLE, on_grid
-from vertebra_labeler.image_files import write_image_file
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.reading import read_scan
+from vertebra_labeler.reading.image_files import write_image_file
 
 COMMANDS = {
     "label": ("vertebra_labeler", "label", "out.mrk.json"),

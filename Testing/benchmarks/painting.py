@@ -19,8 +19,8 @@ from host.annotator import Annotator
 from host.application import Application
 from host.user import User
 from samples import SAMPLE, on_grid
-from vertebra_labeler.image_files import write_image_file
 from vertebra_labeler.reading import read_scan
+from vertebra_labeler.reading.image_files import write_image_file
 
 
 def seconds(action, *arguments):

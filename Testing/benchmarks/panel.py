@@ -13,8 +13,8 @@ import slicer
 from host.application import Application
 from host.user import User, points
 from samples import SAMPLE, on_grid
-from vertebra_labeler.image_files import write_image_file
 from vertebra_labeler.reading import read_scan
+from vertebra_labeler.reading.image_files import write_image_file
 
 
 def timed(name, action, *arguments):

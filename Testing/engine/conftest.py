@@ -4,8 +4,8 @@ import pytest
 
 from samples import SAMPLE
 from vertebra_labeler.cli import main
-from vertebra_labeler.image_files import write_image_file
-from vertebra_labeler.markups import write_markups
+from vertebra_labeler.outputs.markups import write_markups
+from vertebra_labeler.reading.image_files import write_image_file
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,9 @@ from bone_masking.painting.strokes import Strokes
 from samples import ROOT
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.evidence import Evidence
-from vertebra_labeler.markups import read_centres
-from vertebra_labeler.training.settings import Settings
-from vertebra_labeler.training.tasks import train
+from vertebra_labeler.outputs.markups import read_centres
+from vertebra_labeler.shared.fitting.settings import Settings
+from vertebra_labeler.training.run import train
 
 STORED = ROOT / "Testing" / "stored"
 

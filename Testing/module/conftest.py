@@ -12,7 +12,7 @@ def application():
 
     application = Application()
     yield application
-    from VertebraLabelerLib.WorkerClient import sharedWorker
+    from SpineAndBoneLib.WorkerClient import sharedWorker
 
     sharedWorker().stop()
 

@@ -7,11 +7,11 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Widgets import button, menuButton, row
 from vertebra_labeler.corrections import Draft
-from vertebra_labeler.levels import ALL_LEVELS
+from vertebra_labeler.shared.base.levels import ALL_LEVELS
 
 from .Review import Review
-from .Widgets import button, menuButton, row
 
 
 class CorrectionTools:

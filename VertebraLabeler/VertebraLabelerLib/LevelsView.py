@@ -7,14 +7,14 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Geometry import scanOf
+from SpineAndBoneLib.Widgets import row, textLabel
 from vertebra_labeler.labelling import Labelling, Vertebra
-from vertebra_labeler.levels import colour_of
-from vertebra_labeler.preview import draw_labels
-from vertebra_labeler.straight_views import StraightViews
+from vertebra_labeler.outputs.preview import draw_labels
+from vertebra_labeler.outputs.straight_views import StraightViews
+from vertebra_labeler.shared.base.levels import colour_of
 
-from .Geometry import scanOf
 from .Review import Review
-from .Widgets import row, textLabel
 
 _PICTURE_HEIGHT = 400
 _LARGEST_ZOOM = 0.9

@@ -7,16 +7,16 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Geometry import moveBy, scanOf, toWorld, worldScanOf
+from SpineAndBoneLib.JobLogic import JobListener, JobLogic
+from SpineAndBoneLib.WorkerClient import WorkerClient
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.outputs import write_labelling
 
-from .Geometry import moveBy, scanOf, toWorld, worldScanOf
-from .JobLogic import JobListener, JobLogic
 from .PointList import PointList
 from .Review import Review
-from .WorkerClient import WorkerClient
 
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan

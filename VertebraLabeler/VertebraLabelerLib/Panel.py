@@ -7,21 +7,21 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Dependencies import ensureTorch
+from SpineAndBoneLib.Export import scanForExport
+from SpineAndBoneLib.JobBar import JobBar
+from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
+from SpineAndBoneLib.Widgets import askWhereToSave, button, row, timer, volumeSelector
+from SpineAndBoneLib.WorkerClient import sharedWorker
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.formats import CENTRE_ENDINGS
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.formats import CENTRE_ENDINGS
+from vertebra_labeler.shared.base.volume import Array
 
 from .CorrectionTools import CorrectionTools
-from .Dependencies import ensureTorch
-from .JobBar import JobBar
 from .LevelsView import LevelsView
 from .Logic import Logic
-from .ModelSettings import jobSettings, settingsSection
 from .Review import Review
 from .SliceViews import LevelCaptions, jumpTo
-from .Sources import scanForExport
-from .Widgets import askWhereToSave, button, row, timer, volumeSelector
-from .WorkerClient import sharedWorker
 
 _MODULE = "VertebraLabeler"
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import slicer
 
-from vertebra_labeler.levels import BLUE, ORANGE
+from vertebra_labeler.shared.base.levels import BLUE, ORANGE
 
 _SHARED_SETTINGS = (
     "Visibility Visibility2D Opacity Color SelectedColor GlyphType GlyphScale GlyphSize"

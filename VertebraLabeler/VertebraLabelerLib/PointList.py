@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import slicer
 
+from SpineAndBoneLib.Geometry import moveBetween, moveBy, scanOf
 from vertebra_labeler.constraints import Position, as_position
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import ConstraintError
 from vertebra_labeler.evidence import Evidence
-from vertebra_labeler.levels import ALL_LEVELS, BLUE, colour_of
-from vertebra_labeler.markups import describe
-from vertebra_labeler.volume import Array, Move, swap_lps_ras
+from vertebra_labeler.outputs.markups import describe
+from vertebra_labeler.shared.base.levels import ALL_LEVELS, BLUE, colour_of
+from vertebra_labeler.shared.base.volume import Array, Move, swap_lps_ras
 
-from .Geometry import moveBetween, moveBy, scanOf
 from .PointDisplay import addDisplays
 
 _VOLUME_ROLE = "VertebraLabeler.Volume"

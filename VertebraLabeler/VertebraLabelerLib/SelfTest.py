@@ -6,11 +6,12 @@ from typing import Any
 
 import slicer
 
-from .Dependencies import ensureTorch
-from .JobLogic import JobLogic
+from SpineAndBoneLib.Dependencies import ensureTorch
+from SpineAndBoneLib.JobLogic import JobLogic
+from SpineAndBoneLib.Sample import samplePath
+from SpineAndBoneLib.WorkerClient import WorkerClient
+
 from .Logic import Logic
-from .Sample import samplePath
-from .WorkerClient import WorkerClient
 
 _TIME_LIMIT_SECONDS = 180
 DEFAULT_SETTINGS = {"model": None, "device": "auto"}

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 import vtk
 
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.volume import Array
 
 _BODY_FRACTION = 0.36  # Of the way to the next centre; beyond it lies the disc.
 _AXIAL_COSINE = 0.7

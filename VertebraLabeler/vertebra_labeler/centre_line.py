@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .volume import SUPERIOR, Array, unit
+from .shared.base.volume import SUPERIOR, Array, unit
 
 PIXEL_MM = 2.0
 _SMOOTHING_MM = 10.0

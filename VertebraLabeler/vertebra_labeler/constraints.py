@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .errors import ConstraintError
-from .levels import ALL_LEVELS, LUMBAR_COUNTS, THORACIC_COUNTS
+from .shared.base.levels import ALL_LEVELS, LUMBAR_COUNTS, THORACIC_COUNTS
 
 Position = tuple[float, float, float]  # LPS millimetres
 

@@ -16,8 +16,8 @@ from .decoding import assess, find_numbering, renumber
 from .errors import ConstraintError, UserError
 from .evidence import Evidence
 from .labelling import Labelling, Numbering
-from .levels import counts_of, level_names
-from .volume import Move
+from .shared.base.levels import counts_of, level_names
+from .shared.base.volume import Move
 
 FORMAT_VERSION = 1
 _SAME_PLACE_MM = 5.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from .centre_line import PIXEL_MM, interpolated
 from .errors import UserError
-from .volume import Array, Move, unit
+from .shared.base.volume import Array, Move, unit
 
 FORMAT_VERSION = 1
 LEVEL_GAIN = 8.0  # Training makes this multiple of a level map's height its logit.

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from .errors import ScanError
-from .files import replacing
 from .labelling import Labelling, Vertebra
-from .markups import write_markups
-from .model_files import kept_loaded
-from .scan_checks import check_grid, check_hounsfield
-from .training.corpus import CENTRES_FILE, SCAN_FILE
-from .volume import Volume
+from .outputs.markups import write_markups
+from .shared.base.corpus import CENTRES_FILE, SCAN_FILE
+from .shared.base.files import replacing
+from .shared.base.model_files import kept_loaded
+from .shared.base.scan_checks import check_grid, check_hounsfield
+from .shared.base.volume import Volume
 
 Progress = Callable[[float], None]
 Matrix = list[list[float]]
@@ -55,7 +55,7 @@ def training_case(corpus: Path, scan: Volume) -> Iterator[tuple[Path, Path]]:
 
     It is named after the voxels, so that saving a scan again adds to its case.
     """
-    from .image_files import write_image_file
+    from .reading.image_files import write_image_file
 
     digest = hashlib.sha256()
     for plane in scan.voxels:

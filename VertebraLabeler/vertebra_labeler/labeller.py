@@ -9,15 +9,15 @@ import numpy as np
 
 from .centre_line import CentreLine
 from .decoding import decode, find_numbering
+from .detection.localising import LINE_MARGIN_MM, Spine, localise
+from .detection.model import NETWORKS, SHIPPED_MODEL
+from .detection.observing import DEFAULT_THRESHOLD, Observation, observe
+from .detection.projections import spine_region
 from .evidence import Evidence
 from .labelling import Labelling
-from .loaded_networks import LoadedNetworks
-from .localising import LINE_MARGIN_MM, Spine, localise
-from .model import NETWORKS, SHIPPED_MODEL
-from .model_files import digest_of
-from .observing import DEFAULT_THRESHOLD, Observation, observe
-from .projections import spine_region
-from .volume import Volume, unit
+from .shared.base.model_files import digest_of
+from .shared.base.volume import Volume, unit
+from .shared.nets.loading import LoadedNetworks
 
 _UPRIGHT_LOGIT = 1.0  # Below this, the other poses are tried.
 _OTHER_POSE_MARGIN = 2.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from .constraints import Pin, Position
 from .evidence import Evidence
-from .volume import Centres
+from .shared.base.volume import Centres
 
 Numbering = dict[str, Position]  # From the head down.
 

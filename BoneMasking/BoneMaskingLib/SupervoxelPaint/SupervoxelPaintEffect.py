@@ -30,7 +30,7 @@ class SupervoxelPaintEffect(AbstractScriptedSegmentEditorEffect):
         )
 
     def activate(self) -> None:
-        from BoneMaskingLib.PaintTool import PaintTool
+        from BoneMaskingLib.Painting.PaintTool import PaintTool
 
         self.tool = self.tool or PaintTool(self.scriptedEffect)
         self.tool.setActive(True)

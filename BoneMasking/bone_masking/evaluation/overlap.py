@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.volume import Array
 
 
 def overlap(found: Array, truth: Array) -> dict[str, float]:

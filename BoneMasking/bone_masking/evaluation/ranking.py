@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.volume import Array
 
 
 def roc_curve(scores: Array, positives: Array, negatives: Array) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from statistics import mean
 from typing import Any
 
-from vertebra_labeler.evaluation.tables import format_table
+from vertebra_labeler.shared.reports.tables import format_table
 
 _SCAN_COLUMNS = {
     "dice": "Dice",

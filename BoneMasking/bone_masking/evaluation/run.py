@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from bone_masking.mask_files.preview import draw_preview
+from bone_masking.masker import Masker
+from bone_masking.nets.networks import NETWORKS
+from bone_masking.supervoxels.grid import on_grid
+from bone_masking.training.corpus import VERTEBRAE_FILE, list_cases
+from bone_masking.training.run import load_examples
+from bone_masking.training.supervoxel_samples import draw_tables
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.extras import require_extra
-from vertebra_labeler.files import replacing
-from vertebra_labeler.loaded_networks import LoadedNetworks
-from vertebra_labeler.progress import ProgressBar
 from vertebra_labeler.reading import read_scan, read_volume
-from vertebra_labeler.training.corpus import BONE_FILE, SCAN_FILE, Case
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.corpus import BONE_FILE, SCAN_FILE, Case
+from vertebra_labeler.shared.base.extras import require_extra
+from vertebra_labeler.shared.base.files import replacing
+from vertebra_labeler.shared.base.progress import ProgressBar
+from vertebra_labeler.shared.base.volume import Array
+from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
-from ..grid import on_grid
-from ..masker import Masker
-from ..networks import NETWORKS
-from ..preview import draw_preview
-from ..training.corpus import VERTEBRAE_FILE, list_cases
-from ..training.run import load_examples
-from ..training.tables import draw_tables
 from .ranking import area_under, curves
 from .scoring import ScanScore, score_scan, score_vertebrae
 
@@ -127,7 +127,7 @@ def _compared(
     device: str,
 ) -> tuple[dict[str, list[Array]], dict[str, float]]:
     """Each comparison's scores for each scan, and an mRMR ranking."""
-    from .comparisons import fit_comparisons
+    from bone_masking.paper.comparisons import fit_comparisons
 
     examples, fitted, results = load_examples(data, review), {}, defaultdict(list)
     for name, masker in maskers.items():

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from vertebra_labeler.volume import Array, Centres, Volume
+from bone_masking.bone_mask import BoneMask
+from bone_masking.masker import Masker
+from bone_masking.segments import LABEL_OF_LEVEL, SACRUM_LEVEL
+from bone_masking.stages import DEFAULT_STAGES
+from bone_masking.supervoxels.features import Features
+from bone_masking.supervoxels.grid import on_grid, working_scan
+from bone_masking.supervoxels.refinement import Refiner
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 
-from ..bone_mask import BoneMask
-from ..features import Features
-from ..grid import on_grid, working_scan
-from ..masker import Masker
-from ..refinement import Refiner
-from ..segments import LABEL_OF_LEVEL, SACRUM_LEVEL
-from ..stages import DEFAULT_STAGES
 from .overlap import overlap
 from .ranking import Truth
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from vertebra_labeler.volume import Array, Volume
+from bone_masking.classification.decision import Decider
+from bone_masking.supervoxels.channels import Channels
+from bone_masking.supervoxels.features import Features, describe
+from bone_masking.supervoxels.graph import voxel_graph
+from bone_masking.supervoxels.grid import slices_of
+from bone_masking.supervoxels.partition import OUTSIDE, Supervoxels
+from bone_masking.supervoxels.refinement import Refiner
+from vertebra_labeler.shared.base.volume import Array, Volume
 
-from ..channels import Channels
-from ..decision import Decider
-from ..features import Features, describe
-from ..graph import voxel_graph
-from ..grid import slices_of
-from ..refinement import Refiner
-from ..supervoxels import OUTSIDE, Supervoxels
 from .covering import covered, group_levels
 
 NO_PROBE = -1

@@ -6,12 +6,12 @@ import zipfile
 
 import numpy as np
 
-from vertebra_labeler.archives import pack_archive, reading_archive
-from vertebra_labeler.volume import Array, Volume
+from bone_masking.classification.decision import Decider
+from bone_masking.supervoxels.channels import Channels
+from bone_masking.supervoxels.grid import working_scan
+from vertebra_labeler.shared.base.archives import pack_archive, reading_archive
+from vertebra_labeler.shared.base.volume import Array, Volume
 
-from ..channels import Channels
-from ..decision import Decider
-from ..grid import working_scan
 from .canvas import Canvas, fingerprint
 from .covering import padded_scan, padding_to
 

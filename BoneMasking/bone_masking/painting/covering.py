@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from vertebra_labeler.volume import AIR_HU, Array, Volume
-
-from ..channels import Channels, compressed, packed_logits
-from ..graph import Graph, voxel_graph
-from ..grid import SOLID_HU
-from ..merging import Regions
-from ..supervoxels import OUTSIDE, Supervoxels, partition
+from bone_masking.supervoxels.channels import Channels, compressed, packed_logits
+from bone_masking.supervoxels.graph import Graph, voxel_graph
+from bone_masking.supervoxels.grid import SOLID_HU
+from bone_masking.supervoxels.merging import Regions
+from bone_masking.supervoxels.partition import OUTSIDE, Supervoxels, partition
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
 GROUP_VOXELS = (90, 400, 1800, 8000)  # The least that a group of each coarser level aims for.
 _SLAB_VOXELS = 2_000_000

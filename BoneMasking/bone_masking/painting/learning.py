@@ -7,10 +7,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.special import expit
 
-from vertebra_labeler.volume import Array
+from bone_masking.classification.context import affinities, crf_labels, pair_targets
+from bone_masking.classification.linear import Linear, logistic, squared_hinge
+from vertebra_labeler.shared.base.volume import Array
 
-from ..context import affinities, crf_labels, pair_targets
-from ..linear import Linear, logistic, squared_hinge
 from .canvas import NO_PROBE, Canvas, Piece
 from .strokes import Strokes
 from .touch_up import Reader

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vertebra_labeler.archives import pack_archive, reading_archive
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.archives import pack_archive, reading_archive
+from vertebra_labeler.shared.base.volume import Array
 
 from .canvas import Canvas
 

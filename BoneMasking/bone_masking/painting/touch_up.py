@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage, spatial
 
-from vertebra_labeler.volume import AIR_HU, Array, Volume
+from bone_masking.supervoxels.channels import compressed
+from bone_masking.supervoxels.graph import voxel_graph
+from bone_masking.supervoxels.graph_cut import best_labels
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
-from ..channels import compressed
-from ..graph import voxel_graph
-from ..graph_cut import best_labels
 from .canvas import Piece
 
 Reader = Callable[[Array], Array]  # Whether each of these voxels of the scan is in the segment.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from vertebra_labeler.volume import Array, Volume, transform
+from bone_masking.classification.prior import to_atlas_space
+from vertebra_labeler.shared.base.volume import Array, Volume, transform
 
-from ..prior import to_atlas_space
 from .examples import Example, Tissue
 
 _SIGMA = 0.5

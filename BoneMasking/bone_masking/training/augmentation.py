@@ -5,12 +5,12 @@ import torch
 from numpy.random import Generator
 from torch.nn import functional
 
-from vertebra_labeler.devices import to_array, to_tensor
-from vertebra_labeler.training.augmentation import coarsened, with_kernel, with_noise
-from vertebra_labeler.training.drawing import draw_tube
-from vertebra_labeler.volume import AIR_HU, Array, Volume
+from bone_masking.supervoxels.grid import METAL_HU
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
+from vertebra_labeler.shared.nets.devices import to_array, to_tensor
+from vertebra_labeler.shared.simulation.augmentation import coarsened, with_kernel, with_noise
+from vertebra_labeler.shared.simulation.drawing import draw_tube
 
-from ..grid import METAL_HU
 from .examples import Tissue
 
 _CONTRAST_HU = {

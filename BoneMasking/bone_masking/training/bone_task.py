@@ -8,16 +8,16 @@ from numpy.random import Generator
 from torch import nn
 from torch.nn import functional
 
-from vertebra_labeler.devices import to_tensor
-from vertebra_labeler.resampling import grid_points, network_scale, sample
-from vertebra_labeler.training.cache import decoded
-from vertebra_labeler.training.deformation import rotation
-from vertebra_labeler.training.task import Sample, Task
-from vertebra_labeler.volume import AIR_HU, Array, Volume
+from bone_masking.evaluation.overlap import overlap
+from bone_masking.nets.bone import bone_logits
+from bone_masking.supervoxels.grid import VOXEL_MM, regridded
+from vertebra_labeler.datasets.examples import decoded
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
+from vertebra_labeler.shared.fitting.task import Sample, Task
+from vertebra_labeler.shared.nets.devices import to_tensor
+from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample
+from vertebra_labeler.shared.simulation.deformation import rotation
 
-from ..evaluation.overlap import overlap
-from ..grid import VOXEL_MM, regridded
-from ..probability import bone_logits
 from .augmentation import varied
 from .examples import Example, Tissue
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from bone_masking.classification.context import affinities, crf_labels, pair_targets, pooled
+from bone_masking.classification.decision import Decider, above_neck
+from bone_masking.classification.linear import Linear, fit_sparse_bayesian, squared_hinge
+from bone_masking.supervoxels.features import Columns
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.volume import Array
+from vertebra_labeler.shared.base.volume import Array
 
-from ..context import affinities, crf_labels, pair_targets, pooled
-from ..decision import Decider, above_neck
-from ..features import Columns
-from ..linear import Linear, fit_sparse_bayesian, squared_hinge
-from .tables import Table, joined
+from .supervoxel_samples import Table, joined
 
 # Neighbouring supervoxels say much the same, so all of them count as this many observations.
 _OBSERVATIONS = 20_000

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.markups import read_centres
-from vertebra_labeler.training.corpus import (
+from vertebra_labeler.outputs.markups import read_centres
+from vertebra_labeler.shared.base.corpus import (
     BONE_FILE,
     CENTRES_FILE,
     SCAN_FILE,
@@ -12,7 +12,7 @@ from vertebra_labeler.training.corpus import (
     Entry,
     read_manifest,
 )
-from vertebra_labeler.volume import Centres
+from vertebra_labeler.shared.base.volume import Centres
 
 ANATOMY_FILE = "anatomy.nii.gz"
 VERTEBRAE_FILE = "vertebrae.nii.gz"

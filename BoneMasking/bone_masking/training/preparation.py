@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
+from bone_masking.nets.bone import bone_logits
+from bone_masking.supervoxels.grid import VOXEL_MM, on_grid, regridded, solid_part, working_scan
+from vertebra_labeler.datasets.examples import encoded
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import read_scan, read_volume
-from vertebra_labeler.training.cache import encoded
-from vertebra_labeler.training.corpus import BONE_FILE, SCAN_FILE, Case
-from vertebra_labeler.training.mask_centres import body_centres
-from vertebra_labeler.training.synthesis import render_spine
-from vertebra_labeler.volume import Volume
+from vertebra_labeler.shared.base.corpus import BONE_FILE, SCAN_FILE, Case
+from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.simulation.mask_centres import body_centres
+from vertebra_labeler.shared.simulation.synthesis import render_spine
 
-from ..grid import VOXEL_MM, on_grid, regridded, solid_part, working_scan
-from ..probability import bone_logits
 from . import tissues
 from .corpus import ANATOMY_FILE, VERTEBRAE_FILE, centres_of
 from .examples import Example, Tissue

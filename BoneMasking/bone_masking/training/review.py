@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.volume import Array, Volume
+from vertebra_labeler.shared.base.volume import Array, Volume
 
 from .examples import Tissue
 from .tissues import DENSE_HU, near

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from PIL import ImageDraw
 
-from vertebra_labeler.files import replacing
-from vertebra_labeler.training.cache import decoded
+from bone_masking.bone_mask import BoneMask
+from bone_masking.mask_files.preview import draw_preview
+from vertebra_labeler.datasets.examples import decoded
+from vertebra_labeler.shared.base.files import replacing
 
-from ..bone_mask import BoneMask
-from ..preview import draw_preview
 from .examples import Example, Tissue
 
 

@@ -6,25 +6,25 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vertebra_labeler.devices import pick_device
+from bone_masking.classification.decision import SHIPPED_MODEL, save_decider
+from bone_masking.classification.prior import save_atlases
+from bone_masking.nets.networks import NETWORKS
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.extras import require_extra
-from vertebra_labeler.loaded_networks import LoadedNetworks
-from vertebra_labeler.progress import ProgressBar
-from vertebra_labeler.training.loop import Run, fit
-from vertebra_labeler.training.settings import changed
+from vertebra_labeler.shared.base.extras import require_extra
+from vertebra_labeler.shared.base.progress import ProgressBar
+from vertebra_labeler.shared.fitting.loop import Run, fit
+from vertebra_labeler.shared.fitting.settings import changed
+from vertebra_labeler.shared.nets.devices import pick_device
+from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
-from ..decision import SHIPPED_MODEL, save_decider
-from ..networks import NETWORKS
-from ..prior import save_atlases
 from .atlases import build_atlases, has_landmark
 from .bone_task import bone_task
 from .classifiers import fit_decider
 from .corpus import list_cases
 from .examples import Example, read_cache
+from .recipes import FINE_TUNING, FROM_SCRATCH
 from .review import read_review
-from .settings import FINE_TUNING, FROM_SCRATCH
-from .tables import draw_tables
+from .supervoxel_samples import draw_tables
 from .vertebra_task import vertebra_task
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from vertebra_labeler.training.synthesis import render_anatomy, texture
-from vertebra_labeler.volume import AIR_HU, Array, Centres, Volume
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
+from vertebra_labeler.shared.simulation.synthesis import render_anatomy, texture
 
 from .examples import Tissue
 from .tissues import from_anatomy, near

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from vertebra_labeler.training.synthesis import BONE_WORDS
-from vertebra_labeler.volume import Array, Volume
+from bone_masking.supervoxels.channels import probabilities
+from vertebra_labeler.shared.base.volume import Array, Volume
+from vertebra_labeler.shared.simulation.synthesis import BONE_WORDS
 
-from ..channels import probabilities
 from .examples import Tissue
 
 DENSE_HU = 200

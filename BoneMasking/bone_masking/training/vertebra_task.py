@@ -8,18 +8,18 @@ import torch
 from numpy.random import Generator
 from torch import nn
 
-from vertebra_labeler.devices import to_array
-from vertebra_labeler.resampling import grid_points, network_scale, sample
-from vertebra_labeler.training.augmentation import varied
-from vertebra_labeler.training.cache import decoded
-from vertebra_labeler.training.deformation import rotation
-from vertebra_labeler.training.task import Sample, Task
-from vertebra_labeler.volume import Volume
+from bone_masking.evaluation.overlap import overlap
+from bone_masking.nets.vertebra_patches import Patch, network_input
+from bone_masking.nets.vertebrae import patch_logits
+from bone_masking.segments import LABEL_OF_LEVEL
+from vertebra_labeler.datasets.examples import decoded
+from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.fitting.task import Sample, Task
+from vertebra_labeler.shared.nets.devices import to_array
+from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample
+from vertebra_labeler.shared.simulation.augmentation import varied
+from vertebra_labeler.shared.simulation.deformation import rotation
 
-from ..evaluation.overlap import overlap
-from ..segments import LABEL_OF_LEVEL
-from ..vertebra_patches import Patch, network_input
-from ..vertebrae import patch_logits
 from .bone_task import loss, share_at
 from .examples import Example
 

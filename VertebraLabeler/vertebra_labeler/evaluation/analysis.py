@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..devices import to_array
-from ..labeller import Labeller
-from ..levels import REGIONS, region_of
-from ..localising import box_of_heat, true_heat
-from ..volume import Array, Centres, Volume
+from vertebra_labeler.detection.localising import box_of_heat, true_heat
+from vertebra_labeler.labeller import Labeller
+from vertebra_labeler.shared.base.levels import REGIONS, region_of
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.nets.devices import to_array
+
 from .scoring import ScanScore, precision_and_recall, score_scan
 
 THRESHOLDS = tuple(tenths / 10 for tenths in range(9))

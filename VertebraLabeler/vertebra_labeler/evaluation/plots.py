@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..files import replacing
-from ..levels import REGIONS
+from vertebra_labeler.shared.base.files import replacing
+from vertebra_labeler.shared.base.levels import REGIONS
 
 Reports = Mapping[str, Mapping[str, Any]]  # By the title of each model.
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..constraints import as_position
-from ..errors import UserError
-from ..labelling import Labelling, Vertebra
-from ..landmark_files import ENDINGS, read_landmarks
-from ..reading import open_scan
-from ..training.datasets import Source
+from vertebra_labeler.constraints import as_position
+from vertebra_labeler.datasets.layouts import Source
+from vertebra_labeler.errors import UserError
+from vertebra_labeler.labelling import Labelling, Vertebra
+from vertebra_labeler.reading import open_scan
+from vertebra_labeler.shared.base.centre_files import ENDINGS, read_landmarks
 
 _SUFFIXES = ("", "_ctd", "_seg-subreg_ctd", "_seg-vb_ctd", "_iso-ctd")
 

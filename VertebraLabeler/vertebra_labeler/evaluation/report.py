@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .tables import format_table
+from vertebra_labeler.shared.reports.tables import format_table
 
 _NAMING = {
     "vertebrae": "vertebrae",

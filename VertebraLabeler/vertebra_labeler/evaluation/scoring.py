@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..labelling import Labelling
-from ..levels import REGIONS, region_of
-from ..volume import Array, Centres, Volume
+from vertebra_labeler.labelling import Labelling
+from vertebra_labeler.shared.base.levels import REGIONS, region_of
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 
 IDENTIFIED_MM = 20.0
 FALSE_POINT_MM = 10.0

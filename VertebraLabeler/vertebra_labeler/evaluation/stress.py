@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from ..devices import to_array, to_tensor
-from ..levels import counts_of, level_names
-from ..resampling import binned_for, grid_points, sample
-from ..training.augmentation import add_metal, with_noise
-from ..training.deformation import rotation, unbent
-from ..volume import Array, Centres, Volume
+from vertebra_labeler.shared.base.levels import counts_of, level_names
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.nets.devices import to_array, to_tensor
+from vertebra_labeler.shared.nets.resampling import binned_for, grid_points, sample
+from vertebra_labeler.shared.simulation.augmentation import add_metal, with_noise
+from vertebra_labeler.shared.simulation.deformation import rotation, unbent
 
 Labelled = tuple[Volume, Centres]
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.run import evaluate_corpus
-from ..evaluation.tables import format_table
-from ..extras import require_extra
-from ..files import write_text
-from ..levels import REGIONS
-from ..training.datasets import list_sources
-from ..training.settings import EXPERIMENTS, Recipe, changed
-from ..training.tasks import train
+from vertebra_labeler.datasets.layouts import list_sources
+from vertebra_labeler.evaluation.run import evaluate_corpus
+from vertebra_labeler.shared.base.extras import require_extra
+from vertebra_labeler.shared.base.files import write_text
+from vertebra_labeler.shared.base.levels import REGIONS
+from vertebra_labeler.shared.fitting.settings import EXPERIMENTS, Recipe, changed
+from vertebra_labeler.shared.reports.tables import format_table
+from vertebra_labeler.training.run import train
 
 
 def reproduce(
@@ -32,7 +32,7 @@ def reproduce(
 ) -> str:
     """Returns the tables. The same call resumes. `localiser` is a model whose localiser to use."""
     require_extra("training", "reproduce", "sklearn", "matplotlib")
-    from ..evaluation.plots import plot_reports
+    from vertebra_labeler.evaluation.plots import plot_reports
 
     split = (
         "test"

@@ -8,15 +8,16 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..constraints import as_position
-from ..devices import to_array, to_tensor
-from ..labeller import Labeller
-from ..labelling import Labelling, Vertebra
-from ..levels import MAP_LEVELS
-from ..networks.layers import run
-from ..observing import DEFAULT_THRESHOLD
-from ..resampling import network_scale
-from ..volume import Array, Volume
+from vertebra_labeler.constraints import as_position
+from vertebra_labeler.detection.observing import DEFAULT_THRESHOLD
+from vertebra_labeler.labeller import Labeller
+from vertebra_labeler.labelling import Labelling, Vertebra
+from vertebra_labeler.shared.base.levels import MAP_LEVELS
+from vertebra_labeler.shared.base.volume import Array, Volume
+from vertebra_labeler.shared.nets.devices import to_array, to_tensor
+from vertebra_labeler.shared.nets.layers import run
+from vertebra_labeler.shared.nets.resampling import network_scale
+
 from .network import SIZE_MULTIPLE
 from .views import Views, make_views
 

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..levels import MAP_LEVELS
-from ..networks.layers import Block
+from vertebra_labeler.shared.base.levels import MAP_LEVELS
+from vertebra_labeler.shared.nets.layers import Block
 
 SIZE_MULTIPLE = 32
 

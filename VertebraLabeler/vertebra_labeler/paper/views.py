@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ..centre_line import PIXEL_MM
-from ..devices import to_array
-from ..resampling import grid_points, resampled, sample
-from ..volume import AIR_HU, Array, Volume
+from vertebra_labeler.centre_line import PIXEL_MM
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
+from vertebra_labeler.shared.nets.devices import to_array
+from vertebra_labeler.shared.nets.resampling import grid_points, resampled, sample
 
 
 @dataclass(frozen=True)

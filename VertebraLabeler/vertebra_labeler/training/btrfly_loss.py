@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..centre_line import PIXEL_MM
-from ..devices import to_tensor
-from ..evidence import LEVEL_GAIN
-from ..levels import MAP_LEVELS
-from ..networks.btrfly import OUTPUT_COLUMNS, TYPICAL_PITCH_MM, BtrflyOutput
-from ..projections import column_offsets
-from .store import Handle
-from .task import Sample
+from vertebra_labeler.centre_line import PIXEL_MM
+from vertebra_labeler.datasets.store import Handle
+from vertebra_labeler.detection.btrfly import OUTPUT_COLUMNS, TYPICAL_PITCH_MM, BtrflyOutput
+from vertebra_labeler.detection.projections import column_offsets
+from vertebra_labeler.evidence import LEVEL_GAIN
+from vertebra_labeler.shared.base.levels import MAP_LEVELS
+from vertebra_labeler.shared.fitting.task import Sample
+from vertebra_labeler.shared.nets.devices import to_tensor
 
 _MAP_SIGMA_MM = 6.0
 _ACROSS_SIGMA_MM = 2.0

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
-from ..evaluation.run import evaluate_corpus
-from ..evaluation.tables import format_table
-from .datasets import list_sources
-from .ranks import is_first_process
-from .settings import Recipe
-from .tasks import train
+from vertebra_labeler.datasets.layouts import list_sources
+from vertebra_labeler.errors import UserError
+from vertebra_labeler.evaluation.run import evaluate_corpus
+from vertebra_labeler.shared.fitting.ranks import is_first_process
+from vertebra_labeler.shared.fitting.settings import Recipe
+from vertebra_labeler.shared.reports.tables import format_table
+
+from .run import train
 
 _ASIDE_ONE_IN = 4
 _COLUMNS = {

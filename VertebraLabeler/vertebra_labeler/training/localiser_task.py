@@ -8,17 +8,21 @@ from numpy.random import Generator
 from torch import nn
 from torch.nn import functional
 
-from ..devices import to_tensor
-from ..localising import HEAT_SIGMA_MM, heat_at, localise
-from ..networks.localiser import VOXEL_MM
-from ..networks.unet import CELL
-from ..resampling import grid_points, network_scale, sample
-from ..volume import Volume
-from .augmentation import varied, with_narrow_field, with_round_field
-from .cache import Example, decoded
-from .deformation import rotation, unbent
-from .store import Handle
-from .task import Sample
+from vertebra_labeler.datasets.examples import Example, decoded
+from vertebra_labeler.datasets.store import Handle
+from vertebra_labeler.detection.localiser import VOXEL_MM
+from vertebra_labeler.detection.localising import HEAT_SIGMA_MM, heat_at, localise
+from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.fitting.task import Sample
+from vertebra_labeler.shared.nets.devices import to_tensor
+from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample
+from vertebra_labeler.shared.nets.unet import CELL
+from vertebra_labeler.shared.simulation.augmentation import (
+    varied,
+    with_narrow_field,
+    with_round_field,
+)
+from vertebra_labeler.shared.simulation.deformation import rotation, unbent
 
 _PATCH = (32, 40, 40)
 _GRID = grid_points(

@@ -1,0 +1,1 @@
+"""The Supervoxel Paint effect: its tool, gestures and displays."""

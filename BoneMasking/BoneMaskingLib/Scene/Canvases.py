@@ -1,0 +1,67 @@
+"""A volume's supervoxels: made by the worker, and kept in a text node that a scene saves."""
+
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from bone_masking.painting.canvas import Canvas
+from bone_masking.painting.canvas_file import canvas_from_text
+from SpineAndBoneLib.Geometry import scanOf
+from SpineAndBoneLib.JobLogic import JobLogic
+
+_VOLUME_ROLE = "BoneMasking.Volume"
+
+
+def canvasNodesOf(volumeNode: Any) -> list[Any]:
+    nodes = slicer.util.getNodesByClass("vtkMRMLTextNode")
+    return [node for node in nodes if node.GetNodeReference(_VOLUME_ROLE) is volumeNode]
+
+
+class Canvases(JobLogic):
+    """Holds one canvas open at a time, as each takes hundreds of megabytes."""
+
+    _key: object = None
+    _canvas: Canvas | None = None
+
+    def canvasOf(self, volumeNode: Any) -> Canvas | None:
+        """None if the volume has no supervoxels, or its voxels have changed since."""
+        image, nodes = volumeNode.GetImageData(), canvasNodesOf(volumeNode)
+        if image is None or not nodes:
+            return None
+        key = volumeNode.GetID(), image.GetMTime(), nodes[-1].GetID()
+        if key != self._key:
+            self._key = self._canvas = None
+            self._canvas = canvas_from_text(nodes[-1].GetText(), scanOf(volumeNode).voxels)
+            self._key = key
+        return self._canvas
+
+    def make(self, volumeNode: Any, settings: dict[str, Any]) -> None:
+        def finish(path: str) -> str:
+            for stale in canvasNodesOf(volumeNode):
+                removeWithHelpers(stale)
+            name = _("{volume} supervoxels").format(volume=volumeNode.GetName())
+            node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTextNode", name)
+            node.SetForceCreateStorageNode(slicer.vtkMRMLTextNode.CreateStorageNodeAlways)
+            node.SetNodeReferenceID(_VOLUME_ROLE, volumeNode.GetID())
+            node.SetText(Path(path).read_text())
+            return ""
+
+        self._submit("bone_masking.jobs:make_canvas", volumeNode, settings, finish)
+
+    def _onSceneClosing(self, *_event: object) -> None:
+        super()._onSceneClosing()
+        self._key = self._canvas = None
+
+
+def removeWithHelpers(node: Any) -> None:
+    """Also removes its display and storage nodes."""
+    helpers = [
+        node.GetNthNodeReference(role, index)
+        for role in ("display", "storage")
+        for index in range(node.GetNumberOfNodeReferences(role))
+    ]
+    for each in (node, *helpers):
+        if each and slicer.mrmlScene.IsNodePresent(each):
+            slicer.mrmlScene.RemoveNode(each)

@@ -1,0 +1,1 @@
+"""Bone masking's scene logic. It has no widgets."""

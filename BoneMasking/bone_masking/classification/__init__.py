@@ -1,0 +1,1 @@
+"""Deciding which supervoxels are bone."""

@@ -1,0 +1,1 @@
+"""The networks, and running them over a scan. It needs torch."""

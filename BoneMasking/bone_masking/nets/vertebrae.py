@@ -1,0 +1,91 @@
+"""Splitting a bone mask into its vertebrae, given their centres."""
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import nn
+
+from bone_masking.segments import LABEL_OF_LEVEL, SACRUM_LEVEL
+from bone_masking.supervoxels.grid import box_of
+from vertebra_labeler.shared.base.levels import counts_of, level_names
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume, transform
+from vertebra_labeler.shared.nets.devices import to_array
+from vertebra_labeler.shared.nets.layers import run
+from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample
+
+from .vertebra_patches import Patch, network_input
+
+_LEAST_LOGIT = -1.0  # What is known to be bone needs less to count as this vertebra.
+_EDGE_MM = 8.0
+_LEAST_PIECE = 0.05  # Of the largest piece.
+
+
+@torch.inference_mode()
+def patch_logits(network: nn.Module, scan: Volume, patch: Patch) -> Array:
+    near = scan.around(patch.grid.corners(), 3)
+    scaled = network_scale(sample(near, grid_points(patch.grid)))
+    return to_array(run(network, network_input(scaled, patch.guides())[None])[0, 0])
+
+
+def with_cut_ends(centres: Centres, scan: Volume) -> Centres:
+    """Adds the vertebra that each end of the scan cuts, whose centre is out of sight."""
+    if len(centres) < 2:
+        return centres
+    levels, points = level_names(*counts_of(centres)), list(centres.values())
+    found = dict(centres)
+    for level, side, last, before in (
+        (next(iter(centres)), -1, points[0], points[1]),
+        (next(reversed(centres)), 1, points[-1], points[-2]),
+    ):
+        rank, beyond = levels.index(level) + side, 2 * last - before
+        if 0 <= rank < len(levels) and scan.depth_of(beyond).min() < _EDGE_MM:
+            found[levels[rank]] = beyond
+    return {level: found[level] for level in levels if level in found}
+
+
+def label_vertebrae(
+    network: nn.Module, scan: Volume, labels: Volume, centres: Centres
+) -> list[str]:
+    """Renumbers, in place, the bone of `labels` that each vertebra claims most strongly.
+
+    Returns the levels that got any.
+    """
+    claims = []
+    for level, centre in centres.items():
+        if scan.depth_of(centre).min() > -25:
+            patch = Patch.around(level, centres)
+            logits = _without_specks(patch_logits(network, scan, patch))
+            if (logits > _LEAST_LOGIT).any():
+                voxels, strengths = _claim(patch.grid.with_voxels(logits), labels)
+                # The sacrum is seen coarsely, so it yields to S1.
+                strengths -= 100 * (level == SACRUM_LEVEL)
+                claims.append((voxels, strengths, np.full(len(voxels), LABEL_OF_LEVEL[level])))
+    if not claims:
+        return []
+    voxels, strengths, numbers = map(np.concatenate, zip(*claims, strict=True))
+    order = np.argsort(-strengths)
+    voxels, first = np.unique(voxels[order], return_index=True)
+    numbers = numbers[order[first]]
+    labels.voxels[np.unravel_index(voxels, labels.voxels.shape)] = numbers
+    return [level for level in centres if LABEL_OF_LEVEL[level] in numbers]
+
+
+def _without_specks(logits: Array) -> Array:
+    pieces, count = ndimage.label(logits > _LEAST_LOGIT, np.ones((3, 3, 3)))
+    sizes = np.bincount(pieces.ravel())
+    small = sizes < _LEAST_PIECE * sizes[1:].max(initial=0)
+    return np.where(small[pieces] & (pieces > 0), -10, logits) if count > 1 else logits
+
+
+def _claim(logits: Volume, labels: Volume) -> tuple[Array, Array]:
+    """The flat indices of the bone that a vertebra could own, and its logit at each."""
+    box = labels.around(logits.cropped(*box_of(logits.voxels > _LEAST_LOGIT)).corners(), 0)
+    index = np.argwhere(box.voxels)
+    in_patch = transform(np.linalg.solve(logits.affine, box.affine), index)
+    strengths = ndimage.map_coordinates(logits.voxels, in_patch.T, order=1, cval=-10)
+    index = index[strengths > _LEAST_LOGIT] + np.rint(labels.to_index(box.affine[:3, 3])).astype(
+        int
+    )
+    return np.ravel_multi_index(tuple(index.T), labels.voxels.shape), strengths[
+        strengths > _LEAST_LOGIT
+    ]

@@ -1,0 +1,1 @@
+"""The bone paper's other classifiers, for comparison. Masking uses none of it."""

@@ -1,0 +1,74 @@
+"""The paper's other classifiers, trained on the same supervoxels as the project's own."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import mutual_info_score
+from sklearn.svm import SVC
+
+from bone_masking.classification.linear import Linear
+from bone_masking.supervoxels.features import Columns
+from bone_masking.training.classifiers import fit_unary
+from bone_masking.training.supervoxel_samples import Table, joined
+from vertebra_labeler.shared.base.volume import Array
+
+Scorer = Callable[[Columns], Array]
+
+_PAPER_GROUPS = ("intensity", "boundary", "shape")
+_MRMR_FEATURES = 12
+_SVM_ROWS, _FOREST_ROWS = 4000, 30_000
+
+
+def mrmr_ranking(columns: Columns, labels: Array) -> dict[str, float]:
+    """Features in order of choice, each with its relevance less its mean redundancy."""
+    levels = {
+        name: np.digitize(values, np.quantile(values, np.arange(1, 8) / 8))
+        for name, values in columns.items()
+    }
+    relevance = {name: mutual_info_score(labels, level) for name, level in levels.items()}
+    redundancy, ranking = dict.fromkeys(levels, 0.0), dict[str, float]()
+    while redundancy:
+        merit = {n: relevance[n] - total / max(len(ranking), 1) for n, total in redundancy.items()}
+        best = max(merit, key=merit.__getitem__)
+        ranking[best] = float(merit[best])
+        del redundancy[best]
+        for name in redundancy:
+            redundancy[name] += mutual_info_score(levels[best], levels[name])
+    return ranking
+
+
+def fit_comparisons(tables: Sequence[Table]) -> tuple[dict[str, Scorer], dict[str, float]]:
+    """Scorers, which are above zero for bone, and the mRMR ranking of the paper's features."""
+    everything = joined([table.features.columns for table in tables])
+    shares = np.concatenate([table.bone_share for table in tables])
+    sizes = np.concatenate([table.known_voxels for table in tables])
+    by_volume = np.random.default_rng(0).choice(len(sizes), _FOREST_ROWS, p=sizes / sizes.sum())
+    labels = shares[by_volume] > 0.5
+
+    def of_groups(*groups: str) -> Columns:
+        return {name: v for name, v in everything.items() if name.split(":")[0] in groups}
+
+    def sparse(columns: Columns) -> Scorer:
+        return fit_unary(columns, shares, sizes).scores
+
+    def nonlinear(columns: Columns) -> tuple[Scorer, Scorer]:
+        design = Linear.standardising(columns).design
+        rows = design({name: values[by_volume] for name, values in columns.items()})
+        svm = SVC(C=100, gamma=0.01).fit(rows[:_SVM_ROWS], labels[:_SVM_ROWS])
+        forest = RandomForestClassifier(50, min_samples_leaf=5, random_state=0).fit(rows, labels)
+        return (
+            lambda new: svm.decision_function(design(new)),
+            lambda new: forest.predict_proba(design(new))[:, 1] - 0.5,
+        )
+
+    paper = of_groups(*_PAPER_GROUPS)
+    ranking = mrmr_ranking({name: values[by_volume] for name, values in paper.items()}, labels)
+    scorers = {f"{group} alone": sparse(of_groups(group)) for group in (*_PAPER_GROUPS, "network")}
+    scorers["paper's groups: mRMR's first 12"] = sparse(
+        {name: paper[name] for name in list(ranking)[:_MRMR_FEATURES]}
+    )
+    for title, columns in (("paper's groups", paper), ("all groups", everything)):
+        scorers[f"{title}: sparse Bayesian"] = sparse(columns)
+        scorers[f"{title}: RBF SVM"], scorers[f"{title}: random forest"] = nonlinear(columns)
+    return scorers, ranking

@@ -1,0 +1,1 @@
+"""Cutting a scan into supervoxels, and describing them."""

@@ -1,0 +1,71 @@
+"""Supervoxels with their features and true labels, for the classifiers to learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import nn
+
+from bone_masking.classification.prior import prior_features
+from bone_masking.masker import parse
+from bone_masking.supervoxels.features import Columns, Features
+from bone_masking.supervoxels.grid import VOXEL_MM, on_grid, working_scan
+from vertebra_labeler.datasets.examples import decoded
+from vertebra_labeler.shared.base.progress import ProgressBar
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+
+from .augmentation import varied
+from .bone_task import source_weights
+from .examples import Example, Tissue
+
+_BLOCK_VOXELS = 5e6
+_BLOCKS_PER_CASE, _MOST_BLOCKS = 4, 48
+
+
+@dataclass(frozen=True)
+class Table:
+    features: Features
+    bone_share: Array
+    known_voxels: Array
+    centres: Centres
+    prior: Columns | None
+
+
+def joined(tables: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def draw_tables(
+    network: nn.Module, examples: Sequence[Example], atlases: Sequence[Volume], seed: int = 0
+) -> list[Table]:
+    """From blocks of the scans. Most are altered, to show the mistakes that new scans bring."""
+    examples = [
+        example for example in examples if example.tissues and example.source != "synthetic"
+    ]
+    random, count = np.random.default_rng(seed), min(_BLOCKS_PER_CASE * len(examples), _MOST_BLOCKS)
+    shares = np.cumsum(source_weights(examples))
+    chosen = np.searchsorted(shares, (np.arange(count) + 0.5) / count * shares[-1])
+    progress, tables = ProgressBar("describing", count), []
+    for index in chosen:
+        tables.append(_table(network, examples[index], atlases, random))
+        progress.advance(examples[index].case.name)
+    return [table for table in tables if table.known_voxels.any()]
+
+
+def _table(
+    network: nn.Module, example: Example, atlases: Sequence[Volume], random: np.random.Generator
+) -> Table:
+    assert example.tissues
+    whole = example.scan
+    slices = int(_BLOCK_VOXELS * VOXEL_MM**3 / whole.spacing.prod() / whole.voxels[0].size) + 8
+    first = int(random.integers(max(whole.shape[0] - slices, 0) + 1))
+    box = (first, 0, 0), (first + slices, *whole.shape[1:])
+    scan, tissues = decoded(whole.cropped(*box)), example.tissues.cropped(*box).voxels.copy()
+    seen = varied(scan, tissues, random) if random.random() < 0.6 else scan
+    parsed = parse(network, working_scan(seen))
+    voxels, owners = parsed.supervoxels.members()
+    truth = on_grid(scan.with_voxels(tissues), parsed.channels.scan, mode="nearest").ravel()[voxels]
+    known = np.bincount(owners, truth != Tissue.UNKNOWN)
+    share = np.bincount(owners, truth == Tissue.BONE) / np.maximum(known, 1)
+    prior = prior_features(atlases, example.centres, parsed.channels, parsed.supervoxels)
+    return Table(parsed.features, share, known, example.centres, prior)

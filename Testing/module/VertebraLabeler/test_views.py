@@ -1,0 +1,128 @@
+import itertools
+
+import numpy as np
+import pytest
+import slicer
+import vtk
+from PySide6.QtGui import QKeySequence
+from scipy.spatial.transform import Rotation
+
+from host.user import points
+from vertebra_labeler.shared.base.levels import BLUE, ORANGE
+from vertebra_labeler.shared.base.volume import transform
+
+
+def turn(degrees):
+    matrix = np.eye(4)
+    matrix[:3] = np.c_[
+        Rotation.from_euler("xyz", degrees, degrees=True).as_matrix(), [40, -25, 300]
+    ]
+    return matrix
+
+
+def transformNode(matrix):
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    slicer.util.updateTransformMatrixFromArray(node, matrix)
+    return node
+
+
+def test_the_views_centre_on_the_spine(user, volume):
+    user.label()
+    middle = list(points().values())[len(points()) // 2]
+    for view in user.application.views.values():
+        np.testing.assert_allclose(
+            slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 3], middle, atol=0.01
+        )
+
+
+def test_rows_and_keys_move_the_axial_view_which_names_the_level(user, labelled):
+    axial = user.application.views["Red"]
+    user.select("T12")
+    assert axial.node.GetSliceOffset() == pytest.approx(labelled["T12"][2])
+    assert axial.caption() == "T12"
+    user.press(QKeySequence("Ctrl+Down"))
+    assert axial.caption() == "L1"
+    axial.node.SetSliceOffset((labelled["L1"] + labelled["L2"])[2] / 2)
+    assert axial.caption() == "L1-L2"
+    axial.node.SetSliceOffset(labelled["L2"][2] - 70)
+    assert axial.caption() == user.application.views["Yellow"].caption() == ""
+
+
+def test_neighbouring_regions_differ_in_colour(user, labelled):
+    (node,) = slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
+    display = node.GetDisplayNode()
+    for level, colour in {"C7": BLUE, "T1": ORANGE, "T12": ORANGE, "L1": BLUE}.items():
+        selected = node.GetNthControlPointSelected(node.GetControlPointIndexByLabel(level))
+        assert (display.GetSelectedColor() if selected else display.GetColor()) == pytest.approx(
+            np.divide(colour, 255)
+        )
+    assert user.widget("straightened").pixmap().height() > 300
+
+
+@pytest.mark.parametrize("hardened", [False, True])
+def test_a_turned_volume_is_labelled_in_the_right_place(user, volume, sample_labelling, hardened):
+    matrix = turn([10, -12, 20])
+    volume.SetAndObserveTransformNodeID(transformNode(matrix).GetID())
+    if hardened:
+        volume.HardenTransform()
+    user.label()
+    for level in ("T1", "T7", "L1"):
+        expected = transform(matrix, sample_labelling.centres[level] * [-1, -1, 1])
+        assert np.linalg.norm(points()[level] - expected) < 2
+
+
+def test_points_follow_the_volume_into_a_transform_and_through_hardening(user, volume, labelled):
+    matrix = turn([0, 5, 30])
+    user.rename("T7", "T8")
+    volume.SetAndObserveTransformNodeID(transformNode(matrix).GetID())
+    for step in (user.settle, volume.HardenTransform):
+        step()
+        user.settle()
+        np.testing.assert_allclose(points()["T8"], transform(matrix, labelled["T7"]), atol=0.01)
+    assert [pins for _, pins in user.table().values() if pins] == ["name"]
+    user.click("undo")
+    np.testing.assert_allclose(points()["T7"], transform(matrix, labelled["T7"]), atol=0.01)
+
+
+def test_an_upside_down_volume_is_named(user, volume):
+    volume.SetAndObserveTransformNodeID(transformNode(turn([0, 180, 0])).GetID())
+    user.label()
+    assert "upside down" in user.widget("summary").text()
+    assert all("? check" in confidence for confidence, _ in user.table().values())
+
+
+def test_points_stay_in_place_when_a_warp_is_hardened(user, volume, labelled):
+    corners = np.array(list(itertools.product((-300, 300), (-300, 300), (-400, 50))), float)
+    warp = vtk.vtkThinPlateSplineTransform()
+    warp.SetBasisToR()
+    for setLandmarks, shift in ((warp.SetSourceLandmarks, 0), (warp.SetTargetLandmarks, 25)):
+        landmarks = vtk.vtkPoints()
+        for point in [*corners, labelled["T6"] + [0, 0, shift]]:
+            landmarks.InsertNextPoint(point)
+        setLandmarks(landmarks)
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode")
+    node.SetAndObserveTransformFromParent(warp)
+    volume.SetAndObserveTransformNodeID(node.GetID())
+    user.settle()
+    warped = points()["T6"]
+    assert np.linalg.norm(warped - labelled["T6"]) > 15
+    volume.HardenTransform()
+    user.click("reviewed")
+    np.testing.assert_allclose(points()["T6"], warped, atol=0.1)
+
+
+def test_the_projection_hides_with_the_list_and_stays_out_of_axial_views(user, labelled):
+    (node,) = slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
+    projection, views = node.GetNthDisplayNode(1), user.application.views
+    views["Green"].node.SetOrientation("Axial")
+    assert projection.GetViewNodeIDs() == (views["Yellow"].node.GetID(),)
+    views["Green"].node.SetOrientation("Coronal")
+    node.GetDisplayNode().SetVisibility(False)
+    user.settle()
+    assert not projection.GetVisibility()
+
+
+def test_a_volume_that_loses_its_voxels_leaves_a_usable_panel(user, volume, labelled):
+    volume.SetAndObserveImageData(None)
+    user.click("label")
+    assert "empty" in user.message()

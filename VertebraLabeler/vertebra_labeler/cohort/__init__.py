@@ -1,1 +1,0 @@
-"""Running a command over one scan, or unattended over many."""

@@ -1,0 +1,1 @@
+"""Finding the labelled cases of a dataset, and preparing them for training."""

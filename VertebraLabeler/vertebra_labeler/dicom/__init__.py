@@ -1,1 +1,0 @@
-"""Reading DICOM as it is exported, and writing DICOM results."""

@@ -1,1 +1,0 @@
-"""The two networks: a 3D spine localiser and the Btrfly."""

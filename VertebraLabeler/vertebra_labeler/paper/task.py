@@ -1,0 +1,167 @@
+"""What the paper's network learns from: slab projections, shifted, turned and scaled."""
+
+import functools
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import nn
+from torch.nn import functional
+
+from vertebra_labeler.centre_line import PIXEL_MM
+from vertebra_labeler.datasets.store import Handle
+from vertebra_labeler.detection.localising import box_of_heat, true_heat
+from vertebra_labeler.evaluation.scoring import score_scan, summarise
+from vertebra_labeler.shared.base.archives import reading_archive, write_archive
+from vertebra_labeler.shared.base.corpus import Case
+from vertebra_labeler.shared.base.levels import MAP_LEVELS
+from vertebra_labeler.shared.base.volume import Centres, Volume
+from vertebra_labeler.shared.fitting.settings import PaperSettings
+from vertebra_labeler.shared.fitting.task import Sample, Task
+from vertebra_labeler.shared.nets.devices import to_tensor
+from vertebra_labeler.shared.nets.resampling import network_scale
+from vertebra_labeler.training.btrfly_loss import gaussian, median_frequency_weights, paper_loss
+
+from .inference import level_maps, locate
+from .views import Views, make_views
+
+FORMAT_VERSION = 1
+_FAR = 1e4
+
+
+@dataclass(frozen=True)
+class Projected:
+    case: Case
+    centres: Centres
+    slabs: Views
+    whole: Views
+
+    @classmethod
+    def of(cls, case: Case, scan: Volume, centres: Centres, settings: PaperSettings) -> "Projected":
+        """Its box comes from the true centres."""
+        if not centres:
+            nothing = Views(np.zeros(0, np.int16), np.zeros(3))
+            return cls(case, centres, nothing, nothing)
+        heat = true_heat(centres, scan)
+        arguments = scan, settings.projection, heat, box_of_heat(heat)
+        random = np.random.default_rng(zlib.crc32(case.name.encode()))
+        return cls(
+            case, centres, make_views(*arguments, settings.slabs, random), make_views(*arguments)
+        )
+
+    def write(self, path: Path) -> None:
+        centres = {level: point.tolist() for level, point in self.centres.items()}
+        index = {"format": FORMAT_VERSION, "case": asdict(self.case), "centres": centres}
+        arrays = {
+            "slabs": self.slabs.images,
+            "whole": self.whole.images,
+            "corner": self.whole.corner,
+        }
+        write_archive(path, index, arrays, packed=False)
+
+    @classmethod
+    def read(cls, path: Path) -> "Projected":
+        with reading_archive(path, FORMAT_VERSION, f"{path} is damaged: delete it") as (
+            index,
+            arrays,
+        ):
+            centres = {level: np.array(point) for level, point in index["centres"].items()}
+            slabs, whole = (Views(arrays[name], arrays["corner"]) for name in ("slabs", "whole"))
+            return cls(Case(**index["case"]), centres, slabs, whole)
+
+
+def paper_task(
+    training: Sequence[Handle], held_out: Sequence[Handle], settings: PaperSettings
+) -> Task:
+    return Task(
+        "paper",
+        training,
+        held_out,
+        [1.0] * len(training),
+        functools.partial(_draw, settings=settings),
+        _unchanged,
+        functools.partial(
+            _loss,
+            weights=median_frequency_weights(
+                training, settings.sigma_mm / PIXEL_MM, settings.rows * settings.columns
+            ),
+        ),
+        _validate,
+        _maps,
+        uses_per_draw=1,
+    )
+
+
+def _draw(handle: Handle, random: Generator, settings: PaperSettings) -> Sample:
+    """A window of a randomly moved slab projection, and each level's Gaussian in two factors."""
+    example = handle.load()
+    images = example.slabs.images[random.integers(len(example.slabs.images))]
+    size, window = np.array(images.shape[-2:]), np.array([settings.rows, settings.columns])
+    centres = np.full((len(MAP_LEVELS), 3), _FAR)
+    # The paper has no channel for a T13 or an L6.
+    for level, pixel in zip(
+        example.centres, example.slabs.pixels(list(example.centres.values())), strict=True
+    ):
+        if level in MAP_LEVELS:
+            centres[MAP_LEVELS.index(level)] = pixel
+    anchor = random.choice(centres[centres[:, 0] < _FAR])
+    # Where the image is larger than the window, most windows are near the spine.
+    anchor = anchor + random.normal(0, 0.2, 3) * window[[0, 1, 1]]
+    if random.random() < 0.2:
+        anchor[1:] = random.uniform(0, size[1], 2)
+    slack = np.maximum(size - window, 0)[[0, 1, 1]] / 2
+    middle = (size[[0, 1, 1]] - 1) / 2
+    middle = (
+        np.clip(anchor, middle - slack, middle + slack)
+        + random.uniform(-1, 1, 3) * settings.shift_pixels
+    )
+    scale = 1 + random.uniform(-1, 1) * settings.scaling
+
+    offsets = np.moveaxis(np.indices(tuple(window)), 0, -1) - (window - 1) / 2
+    inputs, places = [], []
+    for view, image in enumerate(network_scale(to_tensor(images))):
+        angle = np.radians(random.uniform(-1, 1) * settings.turn_degrees)
+        to_image = (
+            np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) / scale
+        )
+        axes = [0, view + 1]
+        grid = to_tensor(((2 * (offsets @ to_image.T + middle[axes]) + 1) / size - 1)[..., ::-1])
+        inputs.append(functional.grid_sample(image[None], grid[None], align_corners=False)[0])
+        places.append(
+            (centres[:, axes] - middle[axes]) @ np.linalg.inv(to_image).T + (window - 1) / 2
+        )
+    at, sigma = to_tensor(np.array(places)), settings.sigma_mm / PIXEL_MM
+    return {
+        "input": torch.stack(inputs),
+        "by_row": gaussian(torch.arange(settings.rows)[:, None] - at[:, None, :, 0], sigma),
+        "by_column": gaussian(torch.arange(settings.columns)[:, None] - at[:, None, :, 1], sigma),
+    }
+
+
+def _unchanged(drawn: Sample, _random: Generator) -> Sample:
+    return drawn
+
+
+def _maps(output: torch.Tensor, batch: Sample) -> tuple[torch.Tensor, torch.Tensor]:
+    levels = batch["by_row"][:, :, :, None] * batch["by_column"][:, :, None]
+    return output, torch.cat([1 - levels.amax(-1, keepdim=True), levels], -1)
+
+
+def _loss(output: torch.Tensor, batch: Sample, weights: torch.Tensor) -> torch.Tensor:
+    return paper_loss(*_maps(output, batch), weights.to(output.device)).sum(1).mean()
+
+
+def _validate(network: nn.Module, handles: Sequence[Handle]) -> dict[str, float]:
+    scores = []
+    for example in (handle.load() for handle in handles):
+        labelling = locate(level_maps(network, example.whole), example.whole, 0)
+        scores.append(score_scan(labelling, example.centres, None))
+    figures = summarise(scores)["all"]
+    return {
+        "identified %": figures["identified_percent"] or 0,
+        "mm": figures["distance_all_mm"] or np.nan,
+    }

@@ -1,0 +1,1 @@
+"""Reading DICOM as it is exported."""

@@ -1,0 +1,1 @@
+"""Volumes, levels and files. Nothing here needs torch."""

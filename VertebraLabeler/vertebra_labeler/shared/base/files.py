@@ -1,0 +1,47 @@
+"""Reading text, and writing files so that a failure leaves nothing half done."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from vertebra_labeler.errors import UserError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path with the same ending, which takes `path`'s place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8: save it as UTF-8, or as CSV UTF-8") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, "utf-8", "replace", newline="")
+
+
+def check_output(
+    path: Path, endings: Sequence[str], overwrite: bool, inputs: Iterable[Path] = ()
+) -> None:
+    if not path.name.lower().endswith(tuple(endings)):
+        raise UserError(f"cannot write {path}: its name must end in {' or '.join(endings)}")
+    if path.is_dir():
+        raise UserError(f"cannot write {path}: it is a folder")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise UserError(f"cannot write {path}: it is one of the input files")
+    if path.exists() and not overwrite:
+        raise UserError(
+            f"{path} exists and may hold corrections: choose another name, or pass --overwrite"
+        )

@@ -1,0 +1,1 @@
+"""Devices, layers and sampling: what every network needs."""

@@ -1,0 +1,1 @@
+"""Running an engine on one scan, on a cohort, or for Slicer."""

@@ -1,0 +1,41 @@
+"""One scan to one file."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal
+
+from vertebra_labeler.errors import UserError
+from vertebra_labeler.shared.base.files import check_output, replacing
+from vertebra_labeler.shared.base.formats import DICOM_ENDING, PICTURE_ENDINGS, ending_of
+
+from .arguments import native_messages_hidden
+from .work import Work
+
+
+def run_single(
+    work: Work,
+    source: Path,
+    series: str | None,
+    output: Path,
+    preview: Path | Literal[True] | None,
+    overwrite: bool,
+) -> None:
+    check_output(output, work.endings, overwrite, [source])
+    ending = ending_of(output, work.endings)
+    if preview is True:
+        preview = output.with_name(output.name[: -len(ending)] + ".png")
+    if preview:
+        check_output(preview, PICTURE_ENDINGS, overwrite, [source])
+    from vertebra_labeler.reading import open_scan
+
+    with native_messages_hidden(), ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(open_scan, source, series)  # Reads while torch loads.
+        work.load()
+        scan = reading.result()
+    if ending == DICOM_ENDING and not scan.slices:
+        raise UserError(f"cannot write {output}: a DICOM result needs a DICOM series to refer to")
+    outcome = work.process(scan, [output], bool(preview))
+    if preview and outcome.preview:
+        with replacing(preview) as scratch:
+            outcome.preview.save(scratch)
+    print(f"{outcome.summary} {scan.note}".rstrip())

@@ -1,0 +1,1 @@
+"""Altering real scans, and making scans from label maps."""

@@ -65,7 +65,6 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/painting/touch_up.py
   bone_masking/paper/__init__.py
   bone_masking/paper/comparisons.py
-  bone_masking/segments.py
   bone_masking/stages.py
   bone_masking/supervoxels/__init__.py
   bone_masking/supervoxels/channels.py

@@ -29,3 +29,7 @@ def on_grid(volume, shape):
 def assert_same(read, volume):
     np.testing.assert_array_equal(read.voxels, volume.voxels)
     np.testing.assert_allclose(read.corners(), volume.corners(), atol=0.01)
+
+
+def stored_as(volume, axes):
+    return to_volume(sitk.DICOMOrient(to_image(volume), axes))

@@ -10,6 +10,7 @@ set(MODULE_PYTHON_SCRIPTS
   SpineAndBoneLib/JobLogic.py
   SpineAndBoneLib/ModelSettings.py
   SpineAndBoneLib/Sample.py
+  SpineAndBoneLib/SelfTesting.py
   SpineAndBoneLib/Widgets.py
   SpineAndBoneLib/WorkerClient.py
   SpineAndBoneLib/__init__.py
@@ -29,6 +30,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/cli/__init__.py
   vertebra_labeler/cli/commands.py
   vertebra_labeler/cli/label_work.py
+  vertebra_labeler/cli/models.py
   vertebra_labeler/constraints.py
   vertebra_labeler/corrections.py
   vertebra_labeler/datasets/__init__.py
@@ -43,7 +45,6 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/decoding/spine_states.py
   vertebra_labeler/detection/__init__.py
   vertebra_labeler/detection/btrfly.py
-  vertebra_labeler/detection/localiser.py
   vertebra_labeler/detection/localising.py
   vertebra_labeler/detection/model.py
   vertebra_labeler/detection/observing.py
@@ -87,18 +88,20 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/base/archives.py
   vertebra_labeler/shared/base/centre_files.py
   vertebra_labeler/shared/base/corpus.py
+  vertebra_labeler/shared/base/corpus_names.py
   vertebra_labeler/shared/base/extras.py
   vertebra_labeler/shared/base/files.py
-  vertebra_labeler/shared/base/formats.py
   vertebra_labeler/shared/base/levels.py
   vertebra_labeler/shared/base/model_files.py
   vertebra_labeler/shared/base/progress.py
   vertebra_labeler/shared/base/scan_checks.py
   vertebra_labeler/shared/base/tables.py
-  vertebra_labeler/shared/base/tensor_file.py
+  vertebra_labeler/shared/base/terminology.py
+  vertebra_labeler/shared/base/vertebra_geometry.py
   vertebra_labeler/shared/base/volume.py
   vertebra_labeler/shared/fitting/__init__.py
   vertebra_labeler/shared/fitting/batches.py
+  vertebra_labeler/shared/fitting/cache.py
   vertebra_labeler/shared/fitting/checkpoint.py
   vertebra_labeler/shared/fitting/learner.py
   vertebra_labeler/shared/fitting/loop.py
@@ -112,6 +115,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/nets/resampling.py
   vertebra_labeler/shared/nets/unet.py
   vertebra_labeler/shared/reports/__init__.py
+  vertebra_labeler/shared/reports/figures.py
   vertebra_labeler/shared/reports/tables.py
   vertebra_labeler/shared/running/__init__.py
   vertebra_labeler/shared/running/arguments.py
@@ -120,8 +124,10 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/running/cohort_summary.py
   vertebra_labeler/shared/running/finding.py
   vertebra_labeler/shared/running/single.py
+  vertebra_labeler/shared/running/terminal.py
   vertebra_labeler/shared/running/work.py
   vertebra_labeler/shared/running/worker.py
+  vertebra_labeler/shared/running/worker_jobs.py
   vertebra_labeler/shared/simulation/__init__.py
   vertebra_labeler/shared/simulation/augmentation.py
   vertebra_labeler/shared/simulation/deformation.py
@@ -134,6 +140,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/training/fine_tuning.py
   vertebra_labeler/training/localiser_task.py
   vertebra_labeler/training/run.py
+  vertebra_labeler/version.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 from SpineAndBoneLib.Export import scanForExport
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.Widgets import askWhereToSave, button, row
-from vertebra_labeler.shared.base.formats import MASK_ENDINGS
+from vertebra_labeler.shared.base.files import MASK_ENDINGS
 
 from .Scene.Exports import export, maskedVolume
 from .Scene.Logic import Logic

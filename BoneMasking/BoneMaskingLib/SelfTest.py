@@ -7,8 +7,8 @@ import slicer
 
 from SpineAndBoneLib.Dependencies import ensureTorch
 from SpineAndBoneLib.Sample import samplePath
+from SpineAndBoneLib.SelfTesting import DEFAULT_SETTINGS, QuietListener, waitFor
 from SpineAndBoneLib.WorkerClient import sharedWorker
-from VertebraLabelerLib.SelfTest import DEFAULT_SETTINGS, QuietListener, waitFor
 
 from .Editor import Editor
 from .Registration import EFFECT_NAME

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vertebra_labeler.jobs import Matrix, Progress, load_scan, training_case
-from vertebra_labeler.shared.base.corpus import BONE_FILE
+from vertebra_labeler.shared.base.corpus_names import BONE_FILE
 from vertebra_labeler.shared.base.model_files import kept_loaded
+from vertebra_labeler.shared.running.worker_jobs import Matrix, Progress, load_scan, training_case
 
 from .bone_mask import BoneMask
 from .mask_files import write_mask
@@ -60,7 +60,7 @@ def make_canvas(
     parsed = masker.parse(working_scan(scan.reoriented()))
     progress(0.35)
     decision = masker.decide(parsed, DEFAULT_STAGES, {})
-    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.decider)
+    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.classifier)
     progress(0.85)
     path = Path(voxels).with_name("canvas.txt")
     path.write_text(canvas_to_text(canvas))

@@ -16,14 +16,13 @@ from vertebra_labeler.shared.base.model_files import digest_of
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
-from .bone_mask import BoneMask
-from .classification.decision import SHIPPED_MODEL, Decider, load_decider
+from .bone_mask import OTHER_BONE_LABEL, BoneMask, Segment
+from .classification.decision import SHIPPED_MODEL, SupervoxelClassifier, load_classifier
 from .classification.equipment import in_equipment
 from .classification.prior import load_atlases, prior_features
 from .nets.bone import bone_logits
 from .nets.networks import NETWORKS
-from .nets.vertebrae import label_vertebrae, with_cut_ends
-from .segments import OTHER_BONE_LABEL, Segment
+from .nets.vertebrae import split_vertebrae, with_cut_ends
 from .stages import DEFAULT_STAGES, check_stages
 from .supervoxels.channels import Channels
 from .supervoxels.features import Features, describe
@@ -35,7 +34,7 @@ _OUTSIDE_MM = 15
 
 
 @dataclass(frozen=True)
-class Parse:
+class SupervoxelScan:
     """A scan cut into supervoxels and described, before any decision."""
 
     channels: Channels
@@ -43,10 +42,10 @@ class Parse:
     features: Features
 
 
-def parse(network: nn.Module, working: Volume) -> Parse:
+def parse(network: nn.Module, working: Volume) -> SupervoxelScan:
     channels = Channels(working, bone_logits(network, working.voxels))
     supervoxels = partition(channels, candidates(channels))
-    return Parse(channels, supervoxels, describe(channels, supervoxels))
+    return SupervoxelScan(channels, supervoxels, describe(channels, supervoxels))
 
 
 class Masker:
@@ -59,7 +58,7 @@ class Masker:
         reduced_precision: bool = True,
     ):
         self.folder = Path(model or SHIPPED_MODEL)
-        self.decider: Decider = load_decider(self.folder)
+        self.classifier: SupervoxelClassifier = load_classifier(self.folder)
         self._networks = LoadedNetworks(self.folder, NETWORKS, device, reduced_precision)
         self.digest = digest_of(self.folder)
         self.labeller = Labeller(None, device, reduced_precision)
@@ -107,18 +106,18 @@ class Masker:
             mask, segments=self._split(parsed.channels.scan, labels, centres or {}, doubtful)
         )
 
-    def parse(self, working: Volume) -> Parse:
+    def parse(self, working: Volume) -> SupervoxelScan:
         return self._networks.compute(lambda: parse(self._networks["bone"], working))
 
     def decide(
-        self, parsed: Parse, stages: Collection[str], centres: Centres
+        self, parsed: SupervoxelScan, stages: Collection[str], centres: Centres
     ) -> tuple[Array, Array]:
         """Each supervoxel's logit, and its label."""
         prior = None
         if "prior" in stages:
             prior = prior_features(self.atlases, centres, parsed.channels, parsed.supervoxels)
         equipment = in_equipment(parsed.channels.scan, parsed.features.middles)
-        return self.decider.decide(parsed.features, stages, centres, prior, equipment)
+        return self.classifier.decide(parsed.features, stages, centres, prior, equipment)
 
     def _split(
         self, working: Volume, bone: Volume, centres: Centres, doubtful: Collection[str]
@@ -127,7 +126,7 @@ class Masker:
         bone.voxels[...] *= OTHER_BONE_LABEL
         extended = with_cut_ends(centres, bone)
         levels = self._networks.compute(
-            lambda: label_vertebrae(self._networks["vertebra"], working, bone, extended)
+            lambda: split_vertebrae(self._networks["vertebra"], working, bone, extended)
         )
         named = (
             Segment.vertebra(level, level in centres and level not in doubtful) for level in levels

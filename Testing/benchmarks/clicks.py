@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.masker import Masker
-from bone_masking.painting.canvas import Canvas, Piece
+from bone_masking.painting.canvas import Canvas, VoxelPatch
 from bone_masking.painting.learning import learn
 from bone_masking.painting.strokes import Strokes
 from bone_masking.stages import DEFAULT_STAGES
@@ -28,7 +28,9 @@ def brush(scan, radius):
     def footprint(spot):
         box = scan.around(scan.to_lps(spot), radius)
         start = np.rint(scan.to_index(box.affine[:3, 3])).astype(int)
-        return Piece(start, np.linalg.norm(box.points() - scan.to_lps(spot), axis=-1) <= radius)
+        return VoxelPatch(
+            start, np.linalg.norm(box.points() - scan.to_lps(spot), axis=-1) <= radius
+        )
 
     return footprint
 
@@ -77,7 +79,7 @@ def main(case, model):
     masker = Masker(model)
     parsed = masker.parse(working_scan(scan))
     decision = masker.decide(parsed, DEFAULT_STAGES, masker.labeller.label(scan).centres)
-    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.decider)
+    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.classifier)
     families = {
         "brush": {f"{mm} mm": brush(scan, mm) for mm in (2, 3, 4.5, 6, 8, 11, 15, 20)},
         "supervoxels": {

@@ -10,7 +10,7 @@ from bone_masking.painting.strokes import Strokes
 from samples import ROOT
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.evidence import Evidence
-from vertebra_labeler.outputs.markups import read_centres
+from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.fitting.settings import Settings
 from vertebra_labeler.training.run import train
 

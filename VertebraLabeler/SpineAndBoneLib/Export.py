@@ -8,7 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.formats import DICOM_ENDING
+from vertebra_labeler.shared.base.files import DICOM_ENDING
 
 from .Geometry import scanOf
 

@@ -46,3 +46,7 @@ def moveBetween(source: Any, target: Any) -> Move:
     between = vtk.vtkGeneralTransform()
     slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(source, target, between)
     return lambda points: swap_lps_ras([between.TransformPoint(*p) for p in swap_lps_ras(points)])
+
+
+def jumpTo(position: Array, centred: bool = False) -> None:
+    slicer.modules.markups.logic().JumpSlicesToLocation(*position, centred)

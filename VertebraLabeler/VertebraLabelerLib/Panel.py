@@ -9,19 +9,20 @@ from slicer.i18n import tr as _
 
 from SpineAndBoneLib.Dependencies import ensureTorch
 from SpineAndBoneLib.Export import scanForExport
+from SpineAndBoneLib.Geometry import jumpTo
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
 from SpineAndBoneLib.Widgets import askWhereToSave, button, row, timer, volumeSelector
 from SpineAndBoneLib.WorkerClient import sharedWorker
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.formats import CENTRE_ENDINGS
+from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
 from vertebra_labeler.shared.base.volume import Array
 
 from .CorrectionTools import CorrectionTools
 from .LevelsView import LevelsView
 from .Logic import Logic
 from .Review import Review
-from .SliceViews import LevelCaptions, jumpTo
+from .SliceViews import LevelCaptions
 
 _MODULE = "VertebraLabeler"
 

@@ -1,44 +1,15 @@
 """The module's self-test: label the sample, rename one vertebra, and undo."""
 
-import time
 import unittest
-from typing import Any
 
 import slicer
 
 from SpineAndBoneLib.Dependencies import ensureTorch
-from SpineAndBoneLib.JobLogic import JobLogic
 from SpineAndBoneLib.Sample import samplePath
+from SpineAndBoneLib.SelfTesting import DEFAULT_SETTINGS, QuietListener, waitFor
 from SpineAndBoneLib.WorkerClient import WorkerClient
 
 from .Logic import Logic
-
-_TIME_LIMIT_SECONDS = 180
-DEFAULT_SETTINGS = {"model": None, "device": "auto"}
-
-
-class QuietListener:
-    message = ""
-
-    def onProgress(self, fraction: float) -> None:
-        pass
-
-    def onJobEnded(self, message: str) -> None:
-        self.message = message
-
-    def onLabelled(self, volumeNode: Any) -> None:
-        pass
-
-    def onSceneEdited(self) -> None:
-        pass
-
-
-def waitFor(logic: JobLogic) -> None:
-    deadline = time.monotonic() + _TIME_LIMIT_SECONDS
-    while logic.busy and time.monotonic() < deadline:
-        time.sleep(0.05)
-        logic.worker.poll()
-        slicer.app.processEvents()
 
 
 def labelAndCorrectSample(test: unittest.TestCase) -> None:

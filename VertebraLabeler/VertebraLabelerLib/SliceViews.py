@@ -13,10 +13,6 @@ _BODY_FRACTION = 0.36  # Of the way to the next centre; beyond it lies the disc.
 _AXIAL_COSINE = 0.7
 
 
-def jumpTo(position: Array, centred: bool = False) -> None:
-    slicer.modules.markups.logic().JumpSlicesToLocation(*position, centred)
-
-
 def levelInPlane(positions: dict[str, Array], origin: Array, normal: Array) -> str:
     """The vertebra or disc, such as "L4-L5", that a plane cuts. Empty beyond the labelled spine."""
     names = list(positions)

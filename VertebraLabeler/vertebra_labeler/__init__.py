@@ -5,11 +5,14 @@ from __future__ import annotations
 from os import PathLike
 from typing import TYPE_CHECKING
 
+from .version import __version__
+
 if TYPE_CHECKING:
     from .labelling import Labelling
     from .reading import ScanSource
 
-__version__ = "0.1.0"
+
+__all__ = ["__version__", "label_vertebrae"]
 
 
 def label_vertebrae(

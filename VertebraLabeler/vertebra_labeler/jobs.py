@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from .errors import ScanError
 from .labelling import Labelling, Vertebra
 from .outputs.markups import write_markups
-from .shared.base.corpus import CENTRES_FILE, SCAN_FILE
-from .shared.base.files import replacing
+from .shared.base.corpus_names import CENTRES_FILE
 from .shared.base.model_files import kept_loaded
-from .shared.base.scan_checks import check_grid, check_hounsfield
-from .shared.base.volume import Volume
-
-Progress = Callable[[float], None]
-Matrix = list[list[float]]
+from .shared.running.worker_jobs import Matrix, Progress, load_scan, training_case
 
 
 def gather_evidence(
@@ -47,34 +36,3 @@ def save_training_case(
             partial / CENTRES_FILE, Labelling(vertebrae, anchors=("review",)), reviewed=True
         )
     return str(folder)
-
-
-@contextmanager
-def training_case(corpus: Path, scan: Volume) -> Iterator[tuple[Path, Path]]:
-    """Writes the scan. Gives the case's folder, and where to put its labels meanwhile.
-
-    It is named after the voxels, so that saving a scan again adds to its case.
-    """
-    from .reading.image_files import write_image_file
-
-    digest = hashlib.sha256()
-    for plane in scan.voxels:
-        digest.update(plane.tobytes())
-    folder = corpus / "scans" / f"case-{digest.hexdigest()[:12]}"
-    # Training passes over a hidden folder, so a cancelled job leaves the corpus usable.
-    partial = folder if folder.exists() else folder.with_name(f".{folder.name}")
-    with replacing(partial / SCAN_FILE) as scratch:
-        write_image_file(scratch, scan)
-    yield folder, partial
-    partial.rename(folder)
-
-
-def load_scan(voxels: str, affine: Matrix) -> Volume:
-    array = np.load(voxels)  # Not mapped: Windows could not delete the file on Cancel.
-    try:
-        scan = Volume(array, np.array(affine))
-        check_grid(array.shape[:3], scan.spacing, array[0, 0, 0].size)
-        check_hounsfield(scan)
-    except ScanError as error:
-        raise ScanError(f"cannot use this volume: {error}") from error
-    return scan

@@ -85,15 +85,6 @@ class Labeller:
         return replace(look(line).evidence, header_fault=_header_fault(line), model=self.digest)
 
 
-def load_labeller(model: Path | None, device: str = "auto") -> Labeller:
-    """Also takes a model of the paper preset."""
-    if model and (model / "paper.json").exists():
-        from .paper.inference import PaperLabeller
-
-        return PaperLabeller(model, device)
-    return Labeller(model, device)
-
-
 def _refitted(line: CentreLine, evidence: Evidence) -> CentreLine:
     centres = np.array(list(find_numbering(evidence).values()))
     if len(centres) < 3:

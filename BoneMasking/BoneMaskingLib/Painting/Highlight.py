@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import vtk
 
-from bone_masking.painting.canvas import Canvas, Piece
+from bone_masking.painting.canvas import Canvas, VoxelPatch
 from SpineAndBoneLib.Frames import volumeAffine
 from vertebra_labeler.shared.base.volume import Array
 
@@ -36,7 +36,7 @@ class Highlight:
         index = np.rint(positions).astype(int)
         mask = np.zeros(np.ptp(index, axis=0) + 1, bool)
         mask[tuple((index - index.min(0)).T)] = True
-        self._show(Piece(index.min(0), mask))
+        self._show(VoxelPatch(index.min(0), mask))
 
     def hide(self) -> None:
         self._show(None)
@@ -44,7 +44,7 @@ class Highlight:
     def remove(self) -> None:
         self._model.remove()
 
-    def _show(self, piece: Piece | None, keep: bool = False) -> None:
+    def _show(self, piece: VoxelPatch | None, keep: bool = False) -> None:
         joiner, self._shown = vtk.vtkAppendPolyData(), None
         if keep and self._model.display.GetVisibility():
             joiner.AddInputData(self._model.node.GetPolyData())

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from bone_masking.painting.canvas import Canvas, Piece
+from bone_masking.painting.canvas import Canvas, VoxelPatch
 from bone_masking.painting.learning import doubtful_regions, learn, present_labels
 from bone_masking.painting.strokes import Strokes
 from bone_masking.painting.touch_up import touch_up
@@ -89,7 +89,7 @@ class Painter:
         self._pauseSurface()
         self._effect.saveStateForUndo()
 
-    def _write(self, piece: Piece | None, label: bool) -> None:
+    def _write(self, piece: VoxelPatch | None, label: bool) -> None:
         """What is erased from the bone is no vertebra either."""
         target, modes = self.target, slicer.qSlicerSegmentEditorAbstractEffect
         if not (piece and target.segment):

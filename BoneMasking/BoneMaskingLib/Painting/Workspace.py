@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from bone_masking.painting.canvas import Canvas
 from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
 from SpineAndBoneLib.Frames import indexToWorld
-from VertebraLabelerLib.SliceViews import jumpTo
+from SpineAndBoneLib.Geometry import jumpTo
 
 from .Gestures import Gestures
 from .Meshes import Meshes, showRendering

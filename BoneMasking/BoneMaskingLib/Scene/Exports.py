@@ -7,13 +7,11 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from bone_masking.bone_mask import BoneMask
+from bone_masking.bone_mask import OTHER_BONE_LABEL, BoneMask, Segment
 from bone_masking.mask_files import SEGMENTATION_ENDING, write_mask
-from bone_masking.segments import OTHER_BONE_LABEL, Segment
 from SpineAndBoneLib.Geometry import scanOf
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import check_output, replacing
-from vertebra_labeler.shared.base.formats import MASK_ENDINGS
+from vertebra_labeler.shared.base.files import MASK_ENDINGS, check_output, replacing
 from vertebra_labeler.shared.base.volume import AIR_HU, Volume, swap_lps_ras
 
 from .SegmentOnScan import SegmentOnScan

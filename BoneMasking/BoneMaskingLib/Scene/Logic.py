@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from slicer.i18n import tr as _
 
-from bone_masking.bone_mask import BoneMask
-from bone_masking.segments import Segment
+from bone_masking.bone_mask import BoneMask, Segment
 from SpineAndBoneLib.Geometry import moveBetween, scanOf, toWorld
 from SpineAndBoneLib.JobLogic import JobLogic
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.outputs.markups import is_doubtful
+from vertebra_labeler.shared.base.centre_files import is_doubtful
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.volume import swap_lps_ras, transform
 

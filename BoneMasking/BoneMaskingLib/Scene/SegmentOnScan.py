@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 import vtk
 
-from bone_masking.painting.canvas import Piece
+from bone_masking.painting.canvas import VoxelPatch
 from bone_masking.supervoxels.grid import slices_of
 from SpineAndBoneLib.Frames import imageAffine, movedBetween, orientedImage, volumeAffine, voxelsOf
 from vertebra_labeler.shared.base.volume import Array, transform
@@ -65,7 +65,7 @@ class SegmentOnScan:
             mask[slices_of(low, high)] = part == self.segment.GetLabelValue()
         return mask
 
-    def modifier(self, piece: Piece, reference: Any) -> Any:
+    def modifier(self, piece: VoxelPatch, reference: Any) -> Any:
         """A labelmap on the editor's grid, no larger than the change. None if that is off it."""
         if self._sharesGrid(reference):
             mask, start = piece.mask, piece.start

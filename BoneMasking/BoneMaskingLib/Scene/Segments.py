@@ -6,13 +6,12 @@ import numpy as np
 import slicer
 import vtk
 
-from bone_masking.bone_mask import BoneMask
-from bone_masking.segments import BONE_NAME, Segment
+from bone_masking.bone_mask import BONE_NAME, BoneMask, Segment
 from bone_masking.supervoxels.grid import SOLID_HU, box_of, slices_of
 from SpineAndBoneLib.Frames import indexToWorld, orientedImage, volumeAffine, worldToIndex
-from vertebra_labeler import __version__
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.volume import Array
+from vertebra_labeler.version import __version__
 
 MASKED_TAG = "SpineAndBone.Model"  # Only on a segment that began as the automatic mask.
 LABELMAP = "Binary labelmap"

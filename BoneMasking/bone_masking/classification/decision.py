@@ -30,7 +30,7 @@ def above_neck(features: Features, centres: Centres) -> Array | None:
 
 
 @dataclass(frozen=True)
-class Decider:
+class SupervoxelClassifier:
     """`classifiers` has "whole", "pooling" and "pairwise", and may have "upper", "lower", "prior".
 
     Those three are absent when the training cases could not teach them.
@@ -87,7 +87,9 @@ class Decider:
         }
 
     @classmethod
-    def from_parts(cls, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Decider":
+    def from_parts(
+        cls, description: Mapping[str, Any], arrays: Mapping[str, Array]
+    ) -> "SupervoxelClassifier":
         classifiers = {
             name: Linear(
                 tuple(names), *(arrays[f"{name}.{p}"].astype(float) for p in _LINEAR_PARTS)
@@ -97,10 +99,10 @@ class Decider:
         return cls(classifiers, description["crf_strength"], tuple(description["trained_on"]))
 
 
-def save_decider(folder: Path, decider: Decider) -> None:
-    write_part(folder, "classifiers", *decider.parts(), "F32")
+def save_classifier(folder: Path, classifier: SupervoxelClassifier) -> None:
+    write_part(folder, "classifiers", *classifier.parts(), "F32")
 
 
-def load_decider(folder: Path) -> Decider:
+def load_classifier(folder: Path) -> SupervoxelClassifier:
     with reading_part(folder, "classifiers") as parts:
-        return Decider.from_parts(*parts)
+        return SupervoxelClassifier.from_parts(*parts)

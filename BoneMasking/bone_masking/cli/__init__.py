@@ -6,8 +6,7 @@ from pathlib import Path
 
 from bone_masking.stages import DEFAULT_STAGES, STAGES
 from bone_masking.training.recipes import PARTS
-from vertebra_labeler import __version__
-from vertebra_labeler.shared.base.formats import MASK_ENDINGS
+from vertebra_labeler.shared.base.files import MASK_ENDINGS
 from vertebra_labeler.shared.running.arguments import (
     DEVICES,
     add_report_options,
@@ -15,6 +14,7 @@ from vertebra_labeler.shared.running.arguments import (
     positive,
     run_command,
 )
+from vertebra_labeler.version import __version__
 
 from . import commands
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from vertebra_labeler.shared.base.formats import MASK_ENDINGS
+from vertebra_labeler.shared.base.files import MASK_ENDINGS
 from vertebra_labeler.shared.running.work import Outcome
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vertebra_labeler.evaluation.plots import save_figure
 from vertebra_labeler.shared.base.volume import Array
+from vertebra_labeler.shared.reports.figures import save_figure
 
 
 def plot_curves(path: Path, curves: Mapping[str, Mapping[str, tuple[Array, Array]]]) -> None:

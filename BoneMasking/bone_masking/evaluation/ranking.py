@@ -33,7 +33,7 @@ class Truth:
             2 * both / max(both + self.other[chosen].sum() + self.bone.sum() + self.missed, 1)
         )
 
-    def best_labels(self) -> Array:
+    def oracle_labels(self) -> Array:
         """For the highest Dice, a supervoxel helps if its share of bone is over half of that."""
         share = self.bone / np.maximum(self.bone + self.other, 1)
         chosen = share > 0.5

@@ -10,12 +10,13 @@ from bone_masking.mask_files.preview import draw_preview
 from bone_masking.masker import Masker
 from bone_masking.nets.networks import NETWORKS
 from bone_masking.supervoxels.grid import on_grid
-from bone_masking.training.corpus import VERTEBRAE_FILE, list_cases
+from bone_masking.training.corpus import list_cases
 from bone_masking.training.run import load_examples
-from bone_masking.training.supervoxel_samples import draw_tables
+from bone_masking.training.supervoxel_samples import draw_samples
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import read_scan, read_volume
-from vertebra_labeler.shared.base.corpus import BONE_FILE, SCAN_FILE, Case
+from vertebra_labeler.shared.base.corpus import Case
+from vertebra_labeler.shared.base.corpus_names import BONE_FILE, SCAN_FILE, VERTEBRAE_FILE
 from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import replacing
 from vertebra_labeler.shared.base.progress import ProgressBar
@@ -70,7 +71,7 @@ def evaluate_corpus(
     }
     weights = {
         f"{name} classifier": dict(zip(linear.names, linear.weights.tolist(), strict=False))
-        for name, linear in jobs[0][1].decider.classifiers.items()
+        for name, linear in jobs[0][1].classifier.classifiers.items()
         if name in ("whole", "upper", "lower", "prior")
     }
     others: dict[str, list[Array]] = {}
@@ -114,7 +115,7 @@ def _held_out(
             else f"{data} has no validation case: name some in cases.csv"
         )
     for case, masker in jobs:
-        if case.name in masker.decider.trained_on:
+        if case.name in masker.classifier.trained_on:
             raise UserError(f"the model in {masker.folder} was trained on {case.name}")
     return jobs
 
@@ -137,7 +138,7 @@ def _compared(
                 e for e in examples if e.case.split == "train" and e.case.name not in held_out
             ]
             network = LoadedNetworks(masker.folder, NETWORKS, device, True)["bone"]
-            fitted[masker] = fit_comparisons(draw_tables(network, training, []))
+            fitted[masker] = fit_comparisons(draw_samples(network, training, []))
         for row, scorer in fitted[masker][0].items():
             results[row].append(scorer(scores[name].features.columns))
     return results, fitted[masker][1]

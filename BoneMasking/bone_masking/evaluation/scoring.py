@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from bone_masking.bone_mask import BoneMask
+from bone_masking.bone_mask import LABEL_OF_LEVEL, SACRUM_LEVEL, BoneMask
 from bone_masking.masker import Masker
-from bone_masking.segments import LABEL_OF_LEVEL, SACRUM_LEVEL
 from bone_masking.stages import DEFAULT_STAGES
 from bone_masking.supervoxels.features import Features
 from bone_masking.supervoxels.grid import on_grid, working_scan
@@ -51,7 +50,7 @@ def score_scan(masker: Masker, scan: Volume, reference: Array, centres: Centres)
         float(scan.spacing.prod()),
     )
     decisions = {row: masker.decide(parsed, stages, centres) for row, stages in _STAGE_ROWS.items()}
-    chosen, best = masker.decide(parsed, DEFAULT_STAGES, centres)[1], truth.best_labels()
+    chosen, best = masker.decide(parsed, DEFAULT_STAGES, centres)[1], truth.oracle_labels()
     nearest = on_grid(channels.scan.with_voxels(np.append(chosen, False)[labels].view("u1")), scan)
     alone = on_grid(channels.scan.with_voxels(channels.logits.astype(np.float32)), scan, 1)
     sizes = parsed.features.sizes[best] * channels.scan.spacing.prod()

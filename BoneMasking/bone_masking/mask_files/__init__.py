@@ -11,11 +11,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bone_masking.bone_mask import BoneMask
-from vertebra_labeler import __version__
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import check_output, replacing
-from vertebra_labeler.shared.base.formats import DICOM_ENDING, MASK_ENDINGS, ending_of
+from vertebra_labeler.shared.base.files import (
+    DICOM_ENDING,
+    MASK_ENDINGS,
+    check_output,
+    ending_of,
+    replacing,
+)
 from vertebra_labeler.shared.base.volume import Volume, swap_lps_ras
+from vertebra_labeler.version import __version__
 
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan

@@ -9,19 +9,16 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from bone_masking.bone_mask import BoneMask
-from bone_masking.segments import SACRUM_LEVEL, Segment
 from bone_masking.supervoxels.grid import on_grid
-from vertebra_labeler import __version__
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.references import (
-    VERTEBRA,
-    level_code,
     new_series,
     save,
     source_headers,
 )
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.version import __version__
 
 _SERIES_NUMBER = 902
 
@@ -53,7 +50,7 @@ def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> None:
         seg.SegmentDescription(
             number,
             segment.name,
-            *_codes(segment),
+            *(Code(*concept) for concept in segment.concepts),
             seg.SegmentAlgorithmTypeValues.SEMIAUTOMATIC
             if mask.edited
             else seg.SegmentAlgorithmTypeValues.AUTOMATIC,
@@ -74,13 +71,3 @@ def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> None:
         **new_series(_SERIES_NUMBER, "Bone mask"),
     )
     save(path, segmentation)
-
-
-def _codes(segment: Segment) -> tuple[Code, Code]:
-    """Its category and type. A level that may be wrong is not coded as fact."""
-    if segment.level is None:
-        return Code("85756007", "SCT", "Tissue"), Code("272673000", "SCT", "Bone")
-    kind = level_code(segment.level) if segment.sure else VERTEBRA
-    if segment.level == SACRUM_LEVEL:
-        kind = Code("54735007", "SCT", "Sacrum")
-    return Code("123037004", "SCT", "Anatomical Structure"), kind

@@ -2,7 +2,7 @@
 
 import torch
 
-from vertebra_labeler.detection.model import Networks
+from vertebra_labeler.shared.nets.loading import Networks
 from vertebra_labeler.shared.nets.unet import (
     CELL_VOXELS,
     UNet,

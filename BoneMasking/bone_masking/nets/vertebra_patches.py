@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from bone_masking.segments import SACRUM_LEVEL
+from bone_masking.bone_mask import SACRUM_LEVEL
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
+from vertebra_labeler.shared.base.vertebra_geometry import vertebra_frames
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.nets.devices import to_tensor
 from vertebra_labeler.shared.nets.resampling import grid_points
 from vertebra_labeler.shared.nets.unet import CELL, cells_as_channels
-from vertebra_labeler.shared.simulation.drawing import vertebra_frames
 
 _SHAPE = (48, 64, 64)
 _CENTRE_VOXEL = np.array([27.5, 17.5, 31.5])  # The arch lies behind the body, and hangs down.

@@ -5,7 +5,7 @@ import torch
 from scipy import ndimage
 from torch import nn
 
-from bone_masking.segments import LABEL_OF_LEVEL, SACRUM_LEVEL
+from bone_masking.bone_mask import LABEL_OF_LEVEL, SACRUM_LEVEL
 from bone_masking.supervoxels.grid import box_of
 from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume, transform
@@ -43,7 +43,7 @@ def with_cut_ends(centres: Centres, scan: Volume) -> Centres:
     return {level: found[level] for level in levels if level in found}
 
 
-def label_vertebrae(
+def split_vertebrae(
     network: nn.Module, scan: Volume, labels: Volume, centres: Centres
 ) -> list[str]:
     """Renumbers, in place, the bone of `labels` that each vertebra claims most strongly.

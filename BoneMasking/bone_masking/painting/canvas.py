@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from bone_masking.classification.decision import Decider
+from bone_masking.classification.decision import SupervoxelClassifier
 from bone_masking.supervoxels.channels import Channels
 from bone_masking.supervoxels.features import Features, describe
 from bone_masking.supervoxels.graph import voxel_graph
@@ -28,7 +28,7 @@ def fingerprint(voxels: Array) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Piece:
+class VoxelPatch:
     """Some voxels of a scan, as a box of its stored array."""
 
     start: Array
@@ -52,7 +52,7 @@ class Canvas:
     probes: Array  # The flat index of a voxel of the scan that each owns, or NO_PROBE.
     logits: Array  # Of the candidates, which have the first numbers.
     automatic: Array  # The decision for each supervoxel.
-    decider: Decider
+    classifier: SupervoxelClassifier
 
     @classmethod
     def build(
@@ -61,7 +61,7 @@ class Canvas:
         channels: Channels,
         candidates: Supervoxels,
         decision: tuple[Array, Array],
-        decider: Decider,
+        classifier: SupervoxelClassifier,
     ) -> "Canvas":
         channels, everything = covered(scan.reoriented(), channels, candidates)
         labels, count = everything.labels, everything.count
@@ -72,7 +72,7 @@ class Canvas:
         automatic = np.pad(decision[1], (0, count - candidates.count))
         groups = group_levels(channels, everything, automatic, boxes)
         probes, logits = np.full(count, NO_PROBE), decision[0].astype(np.float32)
-        canvas = cls(scan, channels, labels, boxes, groups, probes, logits, automatic, decider)
+        canvas = cls(scan, channels, labels, boxes, groups, probes, logits, automatic, classifier)
         canvas._find_probes()
         return canvas
 
@@ -174,7 +174,7 @@ class Canvas:
         hits = np.flatnonzero(among[self.owners(positions)])
         return positions[hits[0]] if len(hits) else None
 
-    def piece(self, chosen: Array) -> Piece | None:
+    def piece(self, chosen: Array) -> VoxelPatch | None:
         """The voxels that a selection owns, if any."""
         if not len(boxes := self.boxes[chosen]):
             return None
@@ -185,7 +185,7 @@ class Canvas:
         box = self.scan.cropped(ends.min(0), ends.max(0) + 1)
         mask = box.with_voxels(np.zeros(box.shape, bool))
         self._refiner.fill(mask.reoriented().voxels, low, chosen)
-        return Piece(ends.min(0), mask.voxels) if mask.voxels.any() else None
+        return VoxelPatch(ends.min(0), mask.voxels) if mask.voxels.any() else None
 
     def _find_probes(self) -> None:
         for first in range(_PROBE_ROUNDS):

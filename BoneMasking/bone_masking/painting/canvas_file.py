@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 
-from bone_masking.classification.decision import Decider
+from bone_masking.classification.decision import SupervoxelClassifier
 from bone_masking.supervoxels.channels import Channels
 from bone_masking.supervoxels.grid import working_scan
 from vertebra_labeler.shared.base.archives import pack_archive, reading_archive
@@ -20,7 +20,7 @@ _ARRAYS = ("labels", "boxes", "groups", "probes", "logits", "automatic")
 
 
 def canvas_to_text(canvas: Canvas) -> str:
-    description, arrays = canvas.decider.parts()
+    description, arrays = canvas.classifier.parts()
     arrays |= {name: getattr(canvas, name) for name in _ARRAYS}
     arrays |= {"affine": canvas.scan.affine, "voxel logits": canvas.channels.logits}
     index = {
@@ -46,5 +46,7 @@ def canvas_from_text(text: str, voxels: Array) -> Canvas | None:
         channels = Channels(working, arrays["voxel logits"])
         if not np.array_equal(working.shape, channels.logits.shape):
             return None
-        decider = Decider.from_parts(index["decider"], arrays)
-        return Canvas(scan, channels, decider=decider, **{name: arrays[name] for name in _ARRAYS})
+        classifier = SupervoxelClassifier.from_parts(index["decider"], arrays)
+        return Canvas(
+            scan, channels, classifier=classifier, **{name: arrays[name] for name in _ARRAYS}
+        )

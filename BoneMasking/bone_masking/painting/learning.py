@@ -11,7 +11,7 @@ from bone_masking.classification.context import affinities, crf_labels, pair_tar
 from bone_masking.classification.linear import Linear, logistic, squared_hinge
 from vertebra_labeler.shared.base.volume import Array
 
-from .canvas import NO_PROBE, Canvas, Piece
+from .canvas import NO_PROBE, Canvas, VoxelPatch
 from .strokes import Strokes
 from .touch_up import Reader
 
@@ -24,9 +24,9 @@ _REGION_LEVEL = 2
 
 
 @dataclass(frozen=True)
-class Lesson:
-    added: Piece | None
-    removed: Piece | None
+class LearnedEdit:
+    added: VoxelPatch | None
+    removed: VoxelPatch | None
     strokes: Strokes
 
 
@@ -39,7 +39,7 @@ def present_labels(canvas: Canvas, read: Reader, strokes: Strokes) -> Array:
     return labels
 
 
-def learn(canvas: Canvas, read: Reader, strokes: Strokes) -> Lesson | None:
+def learn(canvas: Canvas, read: Reader, strokes: Strokes) -> LearnedEdit | None:
     """None if the user has set no candidate yet. What they set, by any tool, never changes."""
     present = present_labels(canvas, read, strokes)
     fixed = strokes.painted | (present != strokes.decided)
@@ -60,11 +60,11 @@ def learn(canvas: Canvas, read: Reader, strokes: Strokes) -> Lesson | None:
             piece.mask[tuple((index[edited[owners]] - piece.start).T)] = False
             labels[edited], fixed[edited] = present[edited], True
         pieces.append(piece if piece and piece.mask.any() else None)
-    return Lesson(pieces[0], pieces[1], replace(strokes, painted=fixed, decided=labels))
+    return LearnedEdit(pieces[0], pieces[1], replace(strokes, painted=fixed, decided=labels))
 
 
 def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> Array:
-    features, decider, graph = canvas.features, canvas.decider, canvas.features.graph
+    features, classifier, graph = canvas.features, canvas.classifier, canvas.features.graph
     before = canvas.logits if masked else np.full(graph.count, -_UNMASKED_LOGIT)
     corrected = fixed & (present != (before > 0))
 
@@ -87,7 +87,7 @@ def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> A
     known = np.flatnonzero(areas)
     pairs = {name: values[known] for name, values in features.of_pairs().items()}
     weights = np.full(len(known), min(1, _MOST_STROKE_OBSERVATIONS / max(len(known), 1)))
-    pairwise = decider.classifiers["pairwise"].refitted(
+    pairwise = classifier.classifiers["pairwise"].refitted(
         pairs, same[known], weights, squared_hinge, 2000.0
     )
     affinity = affinities(pairwise, features)
@@ -108,7 +108,7 @@ def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> A
             mistake = _SPREAD_GAIN * np.abs(before)[nearest.clip(0)]
             logits += sign * mistake * np.exp(-steps / _SPREAD_STEPS)
     logits[fixed] = np.where(present[fixed], np.inf, -np.inf)
-    return crf_labels(features, logits, affinity, decider.crf_strength)
+    return crf_labels(features, logits, affinity, classifier.crf_strength)
 
 
 def doubtful_regions(canvas: Canvas, present: Array, strokes: Strokes) -> Array:

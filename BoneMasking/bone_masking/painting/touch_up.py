@@ -10,7 +10,7 @@ from bone_masking.supervoxels.graph import voxel_graph
 from bone_masking.supervoxels.graph_cut import best_labels
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
-from .canvas import Piece
+from .canvas import VoxelPatch
 
 Reader = Callable[[Array], Array]  # Whether each of these voxels of the scan is in the segment.
 
@@ -22,7 +22,7 @@ _SMOOTHNESS, _EDGE_STEP = 1.2, 0.3
 
 def touch_up(
     scan: Volume, read: Reader, seeds: Array, label: bool, earlier: Array, reach: float
-) -> Piece | None:
+) -> VoxelPatch | None:
     """The voxels within `reach` millimetres of the seeds that should now take `label`.
 
     `earlier` has a row for each voxel scribbled before, with its label. Those hold, unless this
@@ -62,7 +62,7 @@ def touch_up(
     drawn = np.zeros(box.shape, bool)
     drawn[tuple((seeds - start).T)] = True
     changed &= ndimage.binary_propagation(drawn, mask=changed | drawn)
-    return Piece(start, changed) if changed.any() else None
+    return VoxelPatch(start, changed) if changed.any() else None
 
 
 def _likeness(values: Array, examples: Array, others: Array) -> Array:

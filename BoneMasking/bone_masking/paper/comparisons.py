@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from bone_masking.classification.linear import Linear
 from bone_masking.supervoxels.features import Columns
 from bone_masking.training.classifiers import fit_unary
-from bone_masking.training.supervoxel_samples import Table, joined
+from bone_masking.training.supervoxel_samples import SupervoxelSample, joined
 from vertebra_labeler.shared.base.volume import Array
 
 Scorer = Callable[[Columns], Array]
@@ -38,7 +38,9 @@ def mrmr_ranking(columns: Columns, labels: Array) -> dict[str, float]:
     return ranking
 
 
-def fit_comparisons(tables: Sequence[Table]) -> tuple[dict[str, Scorer], dict[str, float]]:
+def fit_comparisons(
+    tables: Sequence[SupervoxelSample],
+) -> tuple[dict[str, Scorer], dict[str, float]]:
     """Scorers, which are above zero for bone, and the mRMR ranking of the paper's features."""
     everything = joined([table.features.columns for table in tables])
     shares = np.concatenate([table.bone_share for table in tables])

@@ -11,8 +11,8 @@ from torch.nn import functional
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.nets.bone import bone_logits
 from bone_masking.supervoxels.grid import VOXEL_MM, regridded
-from vertebra_labeler.datasets.examples import decoded
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
+from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.task import Sample, Task
 from vertebra_labeler.shared.nets.devices import to_tensor
 from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from bone_masking.classification.context import affinities, crf_labels, pair_targets, pooled
-from bone_masking.classification.decision import Decider, above_neck
+from bone_masking.classification.decision import SupervoxelClassifier, above_neck
 from bone_masking.classification.linear import Linear, fit_sparse_bayesian, squared_hinge
 from bone_masking.supervoxels.features import Columns
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.volume import Array
 
-from .supervoxel_samples import Table, joined
+from .supervoxel_samples import SupervoxelSample, joined
 
 # Neighbouring supervoxels say much the same, so all of them count as this many observations.
 _OBSERVATIONS = 20_000
@@ -22,7 +22,9 @@ _PRIOR_SENSITIVITY = 0.995  # Some bone lies outside every atlas, so more would 
 _CRF_STRENGTHS = (0.03, 0.1, 0.2, 0.4, 0.8)
 
 
-def fit_decider(tables: Sequence[Table], trained_on: Sequence[str]) -> Decider:
+def fit_classifier(
+    tables: Sequence[SupervoxelSample], trained_on: Sequence[str]
+) -> SupervoxelClassifier:
     if not tables or not _teaches(*_truth(tables)):
         raise UserError(
             "the training scans show too little bone, or too little else, to learn from"
@@ -50,7 +52,9 @@ def fit_decider(tables: Sequence[Table], trained_on: Sequence[str]) -> Decider:
         ]
         return float(np.abs(np.concatenate(labels) - shares) @ sizes)
 
-    return Decider(classifiers, min(_CRF_STRENGTHS, key=wrong_voxels), tuple(trained_on))
+    return SupervoxelClassifier(
+        classifiers, min(_CRF_STRENGTHS, key=wrong_voxels), tuple(trained_on)
+    )
 
 
 def fit_unary(columns: Columns, shares: Array, sizes: Array) -> Linear:
@@ -59,7 +63,7 @@ def fit_unary(columns: Columns, shares: Array, sizes: Array) -> Linear:
     return fit_sparse_bayesian({n: v[rows] for n, v in columns.items()}, shares[rows], counts)
 
 
-def _truth(tables: Sequence[Table]) -> tuple[Array, Array]:
+def _truth(tables: Sequence[SupervoxelSample]) -> tuple[Array, Array]:
     return (
         np.concatenate([table.bone_share for table in tables]),
         np.concatenate([table.known_voxels for table in tables]),
@@ -71,7 +75,7 @@ def _teaches(shares: Array, sizes: Array) -> bool:
     return min(bone.sum(), (~bone).sum()) >= _FEWEST_ROWS
 
 
-def _zones(table: Table) -> Array:
+def _zones(table: SupervoxelSample) -> Array:
     upper = above_neck(table.features, table.centres)
     return np.full(len(table.bone_share), -1) if upper is None else upper.astype(int)
 
@@ -80,7 +84,7 @@ def _some_rows(sizes: Array) -> Array:
     return np.random.default_rng(0).permutation(np.flatnonzero(sizes))[:_MOST_ROWS]
 
 
-def _fit_pairwise(tables: Sequence[Table]) -> Linear:
+def _fit_pairwise(tables: Sequence[SupervoxelSample]) -> Linear:
     pairs = [pair_targets(t.features.graph, t.bone_share, t.known_voxels > 0) for t in tables]
     same, areas = map(np.concatenate, zip(*pairs, strict=True))
     rows = _some_rows(areas)
@@ -89,7 +93,7 @@ def _fit_pairwise(tables: Sequence[Table]) -> Linear:
     return Linear.standardising(columns).refitted(columns, same[rows], counts, squared_hinge)
 
 
-def _fit_prefilter(tables: Sequence[Table]) -> Linear:
+def _fit_prefilter(tables: Sequence[SupervoxelSample]) -> Linear:
     """Its bias is moved until it passes nearly all of the bone."""
     columns, (shares, sizes) = joined([t.prior for t in tables if t.prior]), _truth(tables)
     prefilter = fit_unary(columns, shares, sizes)

@@ -3,19 +3,15 @@
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.outputs.markups import read_centres
-from vertebra_labeler.shared.base.corpus import (
+from vertebra_labeler.shared.base.centre_files import read_centres
+from vertebra_labeler.shared.base.corpus import Case, Entry, read_manifest
+from vertebra_labeler.shared.base.corpus_names import (
     BONE_FILE,
     CENTRES_FILE,
     SCAN_FILE,
-    Case,
-    Entry,
-    read_manifest,
+    VERTEBRAE_FILE,
 )
 from vertebra_labeler.shared.base.volume import Centres
-
-ANATOMY_FILE = "anatomy.nii.gz"
-VERTEBRAE_FILE = "vertebrae.nii.gz"
 
 
 def list_cases(corpus: Path) -> list[Case]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vertebra_labeler.datasets.examples import stored_volume, volume_arrays
 from vertebra_labeler.shared.base.archives import reading_archive, write_archive
 from vertebra_labeler.shared.base.corpus import Case
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.fitting.cache import stored_volume, volume_arrays
 
 FORMAT_VERSION = 1
 _PARTS = ("scan", "tissues", "vertebrae")

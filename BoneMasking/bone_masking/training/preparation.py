@@ -10,16 +10,22 @@ from torch import nn
 
 from bone_masking.nets.bone import bone_logits
 from bone_masking.supervoxels.grid import VOXEL_MM, on_grid, regridded, solid_part, working_scan
-from vertebra_labeler.datasets.examples import encoded
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import read_scan, read_volume
-from vertebra_labeler.shared.base.corpus import BONE_FILE, SCAN_FILE, Case
+from vertebra_labeler.shared.base.corpus import Case
+from vertebra_labeler.shared.base.corpus_names import (
+    ANATOMY_FILE,
+    BONE_FILE,
+    SCAN_FILE,
+    VERTEBRAE_FILE,
+)
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.fitting.cache import encoded
 from vertebra_labeler.shared.simulation.mask_centres import body_centres
 from vertebra_labeler.shared.simulation.synthesis import render_spine
 
 from . import tissues
-from .corpus import ANATOMY_FILE, VERTEBRAE_FILE, centres_of
+from .corpus import centres_of
 from .examples import Example, Tissue
 from .review import Correction
 from .synthesis import is_clipped, synthetic_scan, unclipped_scan

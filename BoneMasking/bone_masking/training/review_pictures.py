@@ -6,8 +6,8 @@ from PIL import ImageDraw
 
 from bone_masking.bone_mask import BoneMask
 from bone_masking.mask_files.preview import draw_preview
-from vertebra_labeler.datasets.examples import decoded
 from vertebra_labeler.shared.base.files import replacing
+from vertebra_labeler.shared.fitting.cache import decoded
 
 from .examples import Example, Tissue
 

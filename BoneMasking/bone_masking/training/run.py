@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bone_masking.classification.decision import SHIPPED_MODEL, save_decider
+from bone_masking.classification.decision import SHIPPED_MODEL, save_classifier
 from bone_masking.classification.prior import save_atlases
 from bone_masking.nets.networks import NETWORKS
 from vertebra_labeler.errors import UserError
@@ -19,12 +19,12 @@ from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
 from .atlases import build_atlases, has_landmark
 from .bone_task import bone_task
-from .classifiers import fit_decider
+from .classifiers import fit_classifier
 from .corpus import list_cases
 from .examples import Example, read_cache
 from .recipes import FINE_TUNING, FROM_SCRATCH
 from .review import read_review
-from .supervoxel_samples import draw_tables
+from .supervoxel_samples import draw_samples
 from .vertebra_task import vertebra_task
 
 
@@ -86,7 +86,9 @@ def train(
     if "classifiers" in parts:
         network = LoadedNetworks(model, NETWORKS, device, True)["bone"]
         atlases, members = build_atlases(training)
-        tables = draw_tables(network, training, atlases)
-        decider = fit_decider(tables, [e.case.name for e in training if e.source != "synthetic"])
+        tables = draw_samples(network, training, atlases)
+        classifier = fit_classifier(
+            tables, [e.case.name for e in training if e.source != "synthetic"]
+        )
         save_atlases(model, atlases, members)
-        save_decider(model, decider)
+        save_classifier(model, classifier)

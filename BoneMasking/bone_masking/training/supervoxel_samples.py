@@ -10,9 +10,9 @@ from bone_masking.classification.prior import prior_features
 from bone_masking.masker import parse
 from bone_masking.supervoxels.features import Columns, Features
 from bone_masking.supervoxels.grid import VOXEL_MM, on_grid, working_scan
-from vertebra_labeler.datasets.examples import decoded
 from vertebra_labeler.shared.base.progress import ProgressBar
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.fitting.cache import decoded
 
 from .augmentation import varied
 from .bone_task import source_weights
@@ -23,7 +23,7 @@ _BLOCKS_PER_CASE, _MOST_BLOCKS = 4, 48
 
 
 @dataclass(frozen=True)
-class Table:
+class SupervoxelSample:
     features: Features
     bone_share: Array
     known_voxels: Array
@@ -35,9 +35,9 @@ def joined(tables: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
-def draw_tables(
+def draw_samples(
     network: nn.Module, examples: Sequence[Example], atlases: Sequence[Volume], seed: int = 0
-) -> list[Table]:
+) -> list[SupervoxelSample]:
     """From blocks of the scans. Most are altered, to show the mistakes that new scans bring."""
     examples = [
         example for example in examples if example.tissues and example.source != "synthetic"
@@ -54,7 +54,7 @@ def draw_tables(
 
 def _table(
     network: nn.Module, example: Example, atlases: Sequence[Volume], random: np.random.Generator
-) -> Table:
+) -> SupervoxelSample:
     assert example.tissues
     whole = example.scan
     slices = int(_BLOCK_VOXELS * VOXEL_MM**3 / whole.spacing.prod() / whole.voxels[0].size) + 8
@@ -68,4 +68,4 @@ def _table(
     known = np.bincount(owners, truth != Tissue.UNKNOWN)
     share = np.bincount(owners, truth == Tissue.BONE) / np.maximum(known, 1)
     prior = prior_features(atlases, example.centres, parsed.channels, parsed.supervoxels)
-    return Table(parsed.features, share, known, example.centres, prior)
+    return SupervoxelSample(parsed.features, share, known, example.centres, prior)

@@ -8,12 +8,12 @@ import torch
 from numpy.random import Generator
 from torch import nn
 
+from bone_masking.bone_mask import LABEL_OF_LEVEL
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.nets.vertebra_patches import Patch, network_input
 from bone_masking.nets.vertebrae import patch_logits
-from bone_masking.segments import LABEL_OF_LEVEL
-from vertebra_labeler.datasets.examples import decoded
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.task import Sample, Task
 from vertebra_labeler.shared.nets.devices import to_array
 from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample

@@ -1,5 +1,3 @@
-import json
-import shutil
 import subprocess
 import sys
 
@@ -10,40 +8,17 @@ import pytest
 import SimpleITK as sitk
 
 from bone_masking import mask_bones
-from bone_masking.bone_mask import BoneMask
-from bone_masking.classification.decision import SHIPPED_MODEL
 from bone_masking.classification.equipment import in_equipment
-from bone_masking.cli import main
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.evaluation.run import evaluate_corpus
-from bone_masking.mask_files import write_mask
-from bone_masking.masker import Masker
 from bone_masking.stages import STAGES
 from bone_masking.supervoxels.grid import on_grid
-from bone_masking.training import augmentation, bone_task
-from bone_masking.training.corpus import list_cases
-from bone_masking.training.examples import Tissue, read_cache
-from bone_masking.training.review import Correction
+from commands import bone_masking as run
 from samples import on_grid as resized
-from vertebra_labeler.outputs.markups import write_markups
 from vertebra_labeler.reading import read_volume
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.reading.itk_images import to_image
 from vertebra_labeler.shared.base.volume import Volume
-
-
-@pytest.fixture(scope="module")
-def masker():
-    return Masker(device="cpu")
-
-
-@pytest.fixture(scope="module")
-def block_mask(masker, block):
-    return masker.mask(block)
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
 
 
 def test_the_sample_has_solid_vertebrae_and_no_aorta_or_table(masker, sample, sample_labelling):
@@ -169,25 +144,6 @@ def test_corrected_centres_name_the_segments_and_doubt_shows(
     assert "doubtful: T7 T9" in str(description)
 
 
-def test_a_tilted_mask_keeps_its_grid_in_both_formats(block_mask, tmp_path):
-    affine = block_mask.labels.affine.copy()
-    affine[2, 1] = 0.4
-    mask = BoneMask(Volume(block_mask.labels.voxels, affine))
-    for name in ("a.nii.gz", "a.seg.nrrd"):
-        write_mask(tmp_path / name, mask)
-    image, (voxels, header) = (
-        nibabel.load(tmp_path / "a.nii.gz"),
-        nrrd.read(str(tmp_path / "a.seg.nrrd")),
-    )
-    np.testing.assert_allclose(
-        np.diag([-1, -1, 1, 1]) @ image.affine[:, [2, 1, 0, 3]], affine, atol=1e-4
-    )
-    np.testing.assert_allclose(header["space directions"][::-1].T, affine[:3, :3])
-    assert np.array_equal(np.asarray(image.dataobj), voxels) and np.array_equal(
-        voxels.T, mask.labels.voxels
-    )
-
-
 def test_the_scan_is_never_overwritten(block, tmp_path, capfd):
     write_image_file(path := tmp_path / "scan.nii.gz", block)
     before = path.read_bytes()
@@ -200,149 +156,6 @@ def test_help_imports_no_library():
     command = [sys.executable, "-X", "importtime", "-m", "bone_masking", "mask", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--vertebrae" in result.stdout and "numpy" not in result.stderr
-
-
-@pytest.fixture(scope="module")
-def masked_corpus(tmp_path_factory, masker, block, sample_labelling):
-    folder, mask = (
-        tmp_path_factory.mktemp("masked"),
-        masker.mask(block, centres=sample_labelling.centres, vertebrae=True),
-    )
-    for name in ("one", "two", "plain"):
-        write_markups(folder / "scans" / name / "centres.mrk.json", sample_labelling)
-        write_image_file(folder / "scans" / name / "ct.nii.gz", block)
-    for name in ("one", "two"):
-        write_mask(folder / "scans" / name / "bone.nii.gz", mask)
-        vertebrae = np.where(np.isin(mask.labels.voxels, (14, 15, 16)), mask.labels.voxels, 0)
-        write_image_file(folder / "scans" / name / "vertebrae.nii.gz", block.with_voxels(vertebrae))
-    (folder / "cases.csv").write_text("case,split\ntwo,validation\n")
-    return folder
-
-
-def test_a_model_learns_from_scratch_and_is_evaluated(masked_corpus, tmp_path, capfd):
-    model = tmp_path / "model"
-    assert (
-        run(
-            "train",
-            masked_corpus,
-            "-o",
-            model,
-            "--width",
-            4,
-            "--steps",
-            60,
-            "--learning-rate",
-            0.02,
-        )
-        == 0
-    )
-    assert json.loads((model / "bone.json").read_bytes())["trained_on"] == ["one"]
-    assert json.loads((model / "atlases.json").read_bytes())["members"] == [["one"]]
-    options = (
-        "--compare",
-        "--plots",
-        tmp_path,
-        "--previews",
-        tmp_path,
-        "--json",
-        tmp_path / "figures.json",
-    )
-    assert run("evaluate", masked_corpus, "--model", model, *options) == 0
-    figures = json.loads((tmp_path / "figures.json").read_bytes())
-    assert (
-        figures["scans"]["two"]["dice"] > 0.75
-        and figures["auc"]["all groups: RBF SVM"]["volume"] > 0.85
-    )
-    assert (
-        figures["auc"]["shape alone"]["volume"]
-        < figures["auc"]["paper's groups: sparse Bayesian"]["volume"]
-    )
-    assert "classifier + pooling" in capfd.readouterr().out
-    assert all((tmp_path / name).exists() for name in ("roc.png", "weights.png", "two.png"))
-
-    shutil.copytree(model, tmp_path / "folds" / "one")
-    assert run("evaluate", masked_corpus, "--model", tmp_path / "folds", "--cross-validation") == 1
-    assert "was trained on one" in capfd.readouterr().err
-
-
-def test_a_teacher_labels_only_reviewed_scans_and_a_cache_trains_without_itk(
-    masked_corpus, block_mask, tmp_path
-):
-    (tmp_path / "review.json").write_text('{"plain": []}')
-    options = (
-        "--teacher",
-        SHIPPED_MODEL,
-        "--review",
-        tmp_path / "review.json",
-        "--previews",
-        tmp_path,
-    )
-    assert run("cache", masked_corpus, "-o", tmp_path / "cache.npz", *options) == 0
-    examples = {example.case.name: example for example in read_cache(tmp_path / "cache.npz")}
-    assert {name: e.source for name, e in examples.items()} == {
-        "one": "reference",
-        "two": "reference",
-        "plain": "model",
-    }
-    taught = on_grid(examples["plain"].tissues, block_mask.labels) == Tissue.BONE
-    assert overlap(taught, block_mask.labels.voxels > 0)["dice"] > 0.93
-    bare = (
-        "import sys; sys.modules.update(dict.fromkeys(['SimpleITK', 'PIL', 'pydicom', 'sklearn']));"
-        "from bone_masking.cli import main; sys.exit(main(sys.argv[1:]))"
-    )
-    options = "--fine-tune", "--parts", "bone", "vertebra", "--steps", "1"
-    subprocess.run(
-        [
-            sys.executable,
-            "-c",
-            bare,
-            "train",
-            tmp_path / "cache.npz",
-            "-o",
-            tmp_path / "m",
-            *options,
-        ],
-        check=True,
-    )
-    assert "started_from" in json.loads((tmp_path / "m" / "bone.json").read_bytes())
-
-
-def test_bone_stays_under_its_label_through_augmentation(masked_corpus, tmp_path, monkeypatch):
-    assert run("cache", masked_corpus, "-o", tmp_path / "cache.npz") == 0
-    example, random = read_cache(tmp_path / "cache.npz")[0], np.random.default_rng(0)
-    example.scan.voxels[...] = np.where(example.tissues.voxels == Tissue.BONE, 90, 50)
-    monkeypatch.setattr(
-        bone_task, "varied", lambda scan, _tissues, random: augmentation.as_scanned(scan, random)
-    )
-    task = bone_task.bone_task([example], [])
-    samples = [task.vary(task.draw(example, random), random) for _ in range(12)]
-    scores = [overlap(s["input"].numpy() > 1.4, s["target"].numpy() > 0.5)["dice"] for s in samples]
-    assert np.median(scores) > 0.85
-
-
-def test_a_stray_verdict_takes_only_pieces_that_lie_within_its_box():
-    scan, tissues = (
-        Volume.axial(np.zeros((40, 20, 20), np.int16), 2.0, np.zeros(3)),
-        np.zeros((40, 20, 20), np.uint8),
-    )
-    tissues[:, 3:5, 3:5] = tissues[18:22, 12:15, 12:15] = Tissue.BONE
-    Correction("stray", np.array([[0, 0, 30], [38, 38, 50]])).apply(scan, tissues)
-    assert (tissues[:, 3, 3] == Tissue.BONE).all() and (
-        tissues[18:22, 13, 13] == Tissue.MISTAKEN
-    ).all()
-
-
-def test_the_shipped_model_never_saw_a_validation_case(corpus):
-    training = {case.name for case in list_cases(corpus) if case.split == "train"}
-    for name in ("bone", "vertebra", "classifiers"):
-        description = json.loads((SHIPPED_MODEL / f"{name}.json").read_bytes())
-        while description:
-            assert set(description["trained_on"]) <= training
-            description = description.get("started_from")
-    assert (
-        set().union(*json.loads((SHIPPED_MODEL / "atlases.json").read_bytes())["members"])
-        <= training
-    )
 
 
 def test_the_validation_split_meets_the_bars(corpus):

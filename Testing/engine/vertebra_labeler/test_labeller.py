@@ -14,7 +14,7 @@ from vertebra_labeler.evaluation.stress import stressed
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.reading.itk_images import to_image
 from vertebra_labeler.shared.base.volume import Volume
-from vertebra_labeler.shared.nets import loading as loaded_networks
+from vertebra_labeler.shared.nets import loading
 
 
 def assert_same_centres(found, expected, millimetres):
@@ -86,14 +86,14 @@ def test_altered_copies_of_the_sample_keep_their_names(labeller, sample, sample_
 
 
 def test_a_gpu_that_runs_out_of_memory_hands_over_to_the_cpu(sample, sample_labelling, monkeypatch):
-    prepare = loaded_networks.for_inference
+    prepare = loading.for_inference
 
     def full_gpu(network, device, dtype):
         if device.type == "cuda":
             raise torch.cuda.OutOfMemoryError("CUDA out of memory")
         return prepare(network, device, dtype)
 
-    monkeypatch.setattr(loaded_networks, "for_inference", full_gpu)
+    monkeypatch.setattr(loading, "for_inference", full_gpu)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _device: (8, 0))
     assert Labeller().label(sample) == sample_labelling

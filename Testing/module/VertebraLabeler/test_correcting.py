@@ -6,7 +6,7 @@ import slicer
 from PySide6.QtGui import QKeySequence
 
 from host.user import points
-from vertebra_labeler.outputs.markups import read_centres
+from vertebra_labeler.shared.base.centre_files import read_centres
 
 LPS = np.array([-1, -1, 1])
 

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from vertebra_labeler import __version__
-from vertebra_labeler.shared.base.formats import CENTRE_ENDINGS
-from vertebra_labeler.shared.fitting.settings import EXPERIMENTS, FOLDS, PRESETS
+from vertebra_labeler.shared.base.corpus_names import FOLDS
+from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
+from vertebra_labeler.shared.fitting.settings import EXPERIMENTS, PRESETS
 from vertebra_labeler.shared.running.arguments import (
     DEVICES,
     add_report_options,
@@ -14,6 +14,7 @@ from vertebra_labeler.shared.running.arguments import (
     positive,
     run_command,
 )
+from vertebra_labeler.version import __version__
 
 from . import commands
 

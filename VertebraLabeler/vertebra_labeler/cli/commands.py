@@ -45,7 +45,7 @@ def evaluate(json_file: Path | None, plots: Path | None, **options: Any) -> None
 
 def cache(data: Path, output: Path) -> None:
     from vertebra_labeler.datasets.examples import write_cache
-    from vertebra_labeler.training.run import load_examples
+    from vertebra_labeler.datasets.store import load_examples
 
     check_output(output, (".npz",), overwrite=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -76,9 +76,9 @@ def train(
         start = SHIPPED_MODEL if fine_tune is True else fine_tune
         print(fine_tuning.fine_tune(data, output, recipe, start, **options))
     else:
-        from vertebra_labeler.training import run as tasks
+        from vertebra_labeler.training import run
 
-        tasks.train(data, output, recipe, fold, **options)
+        run.train(data, output, recipe, fold, **options)
     print(f"Wrote {output}.")
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from vertebra_labeler.shared.base.formats import CENTRE_ENDINGS
+from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
 from vertebra_labeler.shared.running.work import Outcome
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ class LabelWork:
         return Outcome(labelling.summary(), doubt, labelling.model, figures, preview)
 
     def _labeller(self) -> Labeller:
-        from vertebra_labeler.labeller import load_labeller
         from vertebra_labeler.shared.base.model_files import kept_loaded
+
+        from .models import load_labeller
 
         return kept_loaded(load_labeller, self.model, self.device)

@@ -1,6 +1,6 @@
 """The compact form of a corpus that training reads: one .npz file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from vertebra_labeler.shared.base.archives import reading_archive, write_archive
 from vertebra_labeler.shared.base.corpus import Case
-from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.fitting.cache import stored_volume, volume_arrays
 
 FORMAT_VERSION = 1
-_STEP_HU = 20
-_LUNG_CODE = 36  # Below -300 HU the steps are coarser: lung texture costs bytes and names nothing.
 
 
 @dataclass(frozen=True)
@@ -27,24 +26,6 @@ class Example:
     @property
     def points(self) -> Array:
         return np.array(list(self.centres.values())).reshape(-1, 3)
-
-
-def encoded(volume: Volume) -> Volume:
-    codes = np.clip(np.round((volume.voxels - AIR_HU) / _STEP_HU), 0, 255)
-    codes = np.where(codes < _LUNG_CODE, np.round(codes / 9) * 9, codes)
-    return volume.with_voxels(codes.astype(np.uint8))
-
-
-def decoded(volume: Volume) -> Volume:
-    return volume.with_voxels(volume.voxels * np.float32(_STEP_HU) + np.float32(AIR_HU))
-
-
-def volume_arrays(key: str, volume: Volume) -> dict[str, Array]:
-    return {key: volume.voxels, f"{key}.affine": volume.affine}
-
-
-def stored_volume(arrays: Mapping[str, Array], key: str) -> Volume:
-    return Volume(arrays[key], arrays[f"{key}.affine"])
 
 
 def write_cache(path: Path, examples: Iterable[Example], packed: bool = True) -> None:

@@ -8,17 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.corpus import (
-    CENTRES_FILE,
-    SCAN_FILE,
-    Case,
-    Entry,
-    list_cases,
-    read_manifest,
-)
+from vertebra_labeler.shared.base.corpus import Case, Entry, list_cases, read_manifest
+from vertebra_labeler.shared.base.corpus_names import CENTRES_FILE, FOLDS, SCAN_FILE
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.tables import read_table
-from vertebra_labeler.shared.fitting.settings import FOLDS
 
 _IMAGE_ENDINGS = (".nii.gz", ".nii")
 _VALIDATION_ONE_IN = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vertebra_labeler.detection.localiser import VOXEL_MM
+from vertebra_labeler.detection.localising import VOXEL_MM
 from vertebra_labeler.detection.projections import spine_region
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import open_scan, read_volume
@@ -15,11 +15,12 @@ from vertebra_labeler.reading.image_files import is_image_file
 from vertebra_labeler.shared.base.centre_files import read_landmarks
 from vertebra_labeler.shared.base.levels import LABEL_OF_LEVEL, SACRUM_LABEL
 from vertebra_labeler.shared.base.volume import Centres, Volume
+from vertebra_labeler.shared.fitting.cache import encoded
 from vertebra_labeler.shared.nets.resampling import resampled
 from vertebra_labeler.shared.simulation.mask_centres import body_centres
 from vertebra_labeler.shared.simulation.synthesis import render_anatomy, render_spine, unclipped
 
-from .examples import Example, encoded
+from .examples import Example
 from .layouts import Source
 
 

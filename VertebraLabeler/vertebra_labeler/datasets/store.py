@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vertebra_labeler import __version__
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.corpus import Case
 from vertebra_labeler.shared.base.progress import ProgressBar
 from vertebra_labeler.shared.base.volume import Centres
 from vertebra_labeler.shared.fitting.ranks import rank, rank_count
+from vertebra_labeler.version import __version__
 
-from .layouts import Source
+from .examples import Example, read_cache, write_cache
+from .layouts import Source, list_sources
 
 _FAULTS_NAMED = 10
 
@@ -75,3 +76,18 @@ def stored(
         more = [f"and {len(faults) - _FAULTS_NAMED} more"] * (len(faults) > _FAULTS_NAMED)
         raise UserError("; ".join(faults[:_FAULTS_NAMED] + more))
     return [handles[source.case.name] for source in sources]
+
+
+def load_examples(data: Path, folder: Path) -> list[Handle]:
+    if not data.is_dir():
+        return [in_memory(example) for example in read_cache(data)]
+    from .preparation import prepare
+
+    def write(source: Source, path: Path) -> None:
+        write_cache(path, [prepare(source)], packed=False)
+
+    return stored(list_sources(data), folder, "examples", write, _read_one)
+
+
+def _read_one(path: Path) -> Example:
+    return read_cache(path)[0]

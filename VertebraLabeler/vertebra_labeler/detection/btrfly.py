@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from vertebra_labeler.shared.base.levels import MAP_LEVELS, Role
-from vertebra_labeler.shared.nets.layers import Block, Rise, blocks
+from vertebra_labeler.shared.nets.layers import Block, UpBlock, blocks
 
 from .projections import COLUMNS, SLABS
 
@@ -46,7 +46,7 @@ class _Arm(nn.Module):
             ]
         )
         self.up = nn.ModuleList(
-            [Rise(2, 2 * coarse, coarse), Rise(2, coarse, middle), Rise(2, middle, fine)]
+            [UpBlock(2, 2 * coarse, coarse), UpBlock(2, coarse, middle), UpBlock(2, middle, fine)]
         )
         self.maps = nn.Conv2d(fine, 1 + len(MAP_LEVELS), 1)
         self.across = nn.Conv2d(fine, 1, 1)
@@ -73,7 +73,7 @@ class Btrfly(nn.Module):
         self.bottleneck = nn.Sequential(
             nn.MaxPool2d(2), blocks(2, 8 * width, 12 * width, 12 * width), nn.Dropout2d(0.15)
         )
-        self.rise = Rise(2, 12 * width, 8 * width)
+        self.rise = UpBlock(2, 12 * width, 8 * width)
         self.rows = nn.Sequential(
             nn.Dropout2d(0.1),
             Block(2, 20 * width, 6 * width, 1, padding=0),

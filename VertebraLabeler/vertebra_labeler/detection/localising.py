@@ -12,9 +12,13 @@ from vertebra_labeler.shared.base.volume import AIR_HU, SUPERIOR, Array, Centres
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 from vertebra_labeler.shared.nets.layers import run
 from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, resampled
-from vertebra_labeler.shared.nets.unet import CELL, SIZE_MULTIPLE
-
-from .localiser import VOXEL_MM
+from vertebra_labeler.shared.nets.unet import (
+    CELL,
+    CELL_VOXELS,
+    SIZE_MULTIPLE,
+    UNet,
+    cells_as_channels,
+)
 
 LINE_MARGIN_MM = 30.0
 HEAT_SIGMA_MM = 11.0
@@ -23,6 +27,7 @@ _RIDGE_HEAT = 0.33  # A ridge gains from cells above this, so it bridges short w
 _CERTAIN_HEAT = 0.74  # Held-out spines peak above 0.8, and other bones below 0.7.
 _CERTAIN_SLICES = 2
 _BOX_PADDING_MM = 20.0
+VOXEL_MM = 4.0
 
 
 @dataclass(frozen=True)
@@ -116,3 +121,13 @@ def _crest(heat: Array, cell: Array) -> Array:
     low = np.maximum(cell[1:] - 2, 0)
     window = heat[cell[0], low[0] : cell[1] + 3, low[1] : cell[2] + 3] ** 2
     return np.r_[cell[0], low + (np.indices(window.shape) * window).sum((1, 2)) / window.sum()]
+
+
+class Localiser(UNet):
+    """Output channels, for each cell: the heat map's logit, and the posterior direction (x, y)."""
+
+    def __init__(self, width: int):
+        super().__init__(CELL_VOXELS, 3, width)
+
+    def forward(self, scans: torch.Tensor) -> torch.Tensor:
+        return super().forward(cells_as_channels(scans))

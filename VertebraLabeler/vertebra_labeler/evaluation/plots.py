@@ -7,15 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from vertebra_labeler.shared.base.files import replacing
 from vertebra_labeler.shared.base.levels import REGIONS
+from vertebra_labeler.shared.reports.figures import save_figure
 
 Reports = Mapping[str, Mapping[str, Any]]  # By the title of each model.
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    with replacing(path) as scratch:
-        figure.savefig(scratch)
 
 
 def plot_reports(folder: Path, reports: Reports) -> None:

@@ -10,19 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vertebra_labeler.cli.models import load_labeller
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.datasets.layouts import Source, list_sources
 from vertebra_labeler.datasets.preparation import read_source
 from vertebra_labeler.detection.observing import DEFAULT_THRESHOLD
 from vertebra_labeler.errors import ConstraintError, UserError
-from vertebra_labeler.labeller import Labeller, load_labeller
+from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.labelling import Labelling
 from vertebra_labeler.outputs.preview import draw_preview
+from vertebra_labeler.shared.base.corpus_names import FOLDS
 from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import replacing
 from vertebra_labeler.shared.base.progress import ProgressBar
 from vertebra_labeler.shared.base.volume import Centres, Volume
-from vertebra_labeler.shared.fitting.settings import FOLDS
 
 from .analysis import analyse_scan, summarise_analyses
 from .predictions import read_prediction

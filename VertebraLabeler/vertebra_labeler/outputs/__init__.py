@@ -7,16 +7,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vertebra_labeler import __version__
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.labelling import Labelling
-from vertebra_labeler.shared.base.files import check_output, write_text
-from vertebra_labeler.shared.base.formats import CENTRE_ENDINGS, DICOM_ENDING, ending_of
+from vertebra_labeler.shared.base.centre_files import ENDING
+from vertebra_labeler.shared.base.files import (
+    CENTRE_ENDINGS,
+    DICOM_ENDING,
+    check_output,
+    ending_of,
+    write_text,
+)
 from vertebra_labeler.shared.base.levels import LABEL_OF_LEVEL, SACRUM_LABEL
 from vertebra_labeler.shared.base.tables import write_table
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.version import __version__
 
-from .markups import ENDING, write_markups
+from .markups import write_markups
 
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan

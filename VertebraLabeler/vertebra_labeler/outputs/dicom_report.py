@@ -8,16 +8,15 @@ from highdicom import sr
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from vertebra_labeler import __version__
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.references import (
-    VERTEBRA,
-    level_code,
     new_series,
     save,
     source_headers,
 )
+from vertebra_labeler.shared.base.terminology import VERTEBRA, level_concept
+from vertebra_labeler.version import __version__
 
 _SERIES_NUMBER = 901
 _CERTAINTY = Code("111012", "DCM", "Certainty of Finding")
@@ -54,12 +53,13 @@ def _point(
     vertebra: Vertebra, frame_of_reference: str, algorithm: sr.AlgorithmIdentification
 ) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
     """A level that may be wrong has a question mark, and no code that would state it as fact."""
+    site = level_concept(vertebra.level) if vertebra.sure else VERTEBRA
     certainty = round(100 * min(vertebra.confidence, 0.99))
     return sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(highdicom.UID(), vertebra.level + "?" * (not vertebra.sure)),
         sr.ImageRegion3D("POINT", np.array([vertebra.position]), frame_of_reference),
-        finding_type=VERTEBRA,
-        finding_sites=[sr.FindingSite(level_code(vertebra.level) if vertebra.sure else VERTEBRA)],
+        finding_type=Code(*VERTEBRA),
+        finding_sites=[sr.FindingSite(Code(*site))],
         algorithm_id=algorithm,
         measurements=[sr.Measurement(_CERTAINTY, certainty, Code("%", "UCUM", "Percent"))],
     )

@@ -7,15 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import nn
 
 from vertebra_labeler.centre_line import PIXEL_MM, CentreLine, interpolated
-from vertebra_labeler.datasets.examples import Example, decoded
+from vertebra_labeler.datasets.examples import Example
 from vertebra_labeler.datasets.store import Handle
+from vertebra_labeler.decoding import decode
 from vertebra_labeler.decoding.scores import EDGE_MM
 from vertebra_labeler.detection.btrfly import TYPICAL_PITCH_MM
+from vertebra_labeler.detection.localising import LINE_MARGIN_MM
+from vertebra_labeler.detection.observing import observe
 from vertebra_labeler.detection.projections import mirrored, project, straighten
+from vertebra_labeler.evaluation.scoring import score_scan, summarise
 from vertebra_labeler.shared.base.levels import Role, appearance_of, counts_of
 from vertebra_labeler.shared.base.volume import LEFT, SUPERIOR, Array, Volume, unit
+from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.task import Sample
 from vertebra_labeler.shared.nets.devices import to_tensor
 from vertebra_labeler.shared.simulation.augmentation import (
@@ -211,3 +217,21 @@ def vary(drawn: Sample, random: Generator) -> Sample:
         ]
         patch[...] = patch.mean()
     return {"input": views, **result}
+
+
+def validate(network: nn.Module, handles: Sequence[Handle]) -> dict[str, float]:
+    """Labels along the true centre line, so that the figure is the Btrfly's alone."""
+    scores = []
+    for example in (handle.load() for handle in handles):
+        assert example.spine is not None
+        region = decoded(example.spine)
+        line = CentreLine.through(example.points, LEFT, -SUPERIOR, LINE_MARGIN_MM)
+        scores.append(
+            score_scan(decode(observe(network, region, line).evidence), example.centres, region)
+        )
+    figures = summarise(scores)["all"]
+    return {
+        "identified %": figures["identified_percent"] or 0,
+        "mm": figures["distance_all_mm"] or np.nan,
+        "false points %": figures["false_points_percent"] or 0,
+    }

@@ -8,11 +8,11 @@ from numpy.random import Generator
 from torch import nn
 from torch.nn import functional
 
-from vertebra_labeler.datasets.examples import Example, decoded
+from vertebra_labeler.datasets.examples import Example
 from vertebra_labeler.datasets.store import Handle
-from vertebra_labeler.detection.localiser import VOXEL_MM
-from vertebra_labeler.detection.localising import HEAT_SIGMA_MM, heat_at, localise
+from vertebra_labeler.detection.localising import HEAT_SIGMA_MM, VOXEL_MM, heat_at, localise
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.task import Sample
 from vertebra_labeler.shared.nets.devices import to_tensor
 from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, sample

@@ -6,21 +6,14 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-from torch import nn
-
-from vertebra_labeler.centre_line import CentreLine
-from vertebra_labeler.datasets.examples import Example, decoded, read_cache, write_cache
+from vertebra_labeler.datasets.examples import read_cache
 from vertebra_labeler.datasets.layouts import Source, list_sources
-from vertebra_labeler.datasets.store import Handle, in_memory, stored
-from vertebra_labeler.decoding import decode
-from vertebra_labeler.detection.localising import LINE_MARGIN_MM
-from vertebra_labeler.detection.observing import observe
+from vertebra_labeler.datasets.store import Handle, in_memory, load_examples, stored
+from vertebra_labeler.detection.model import NETWORKS
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.evaluation.scoring import score_scan, summarise
 from vertebra_labeler.paper.task import Projected, paper_task
 from vertebra_labeler.shared.base.files import write_text
-from vertebra_labeler.shared.base.volume import LEFT, SUPERIOR
+from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.loop import Run, fit
 from vertebra_labeler.shared.fitting.ranks import joining, rank
 from vertebra_labeler.shared.fitting.settings import (
@@ -33,8 +26,7 @@ from vertebra_labeler.shared.fitting.settings import (
 from vertebra_labeler.shared.fitting.task import Task
 from vertebra_labeler.shared.nets.devices import pick_device
 
-from . import btrfly_task as btrfly_samples
-from . import localiser_task
+from . import btrfly_task, localiser_task
 from .btrfly_loss import btrfly_loss, btrfly_maps, level_weights
 
 
@@ -71,26 +63,9 @@ def train(
                 raise UserError(
                     f"{data} has no labelled case to train on: all of them are held out"
                 )
-            fit(_task(name, settings, training, held_out), settings, run)
+            fit(_task(name, settings, training, held_out), settings, run, NETWORKS)
             if rank() == 0:
                 write_text(model / f"{name}.toml", recipe_text({name: settings}))
-
-
-def load_examples(data: Path, folder: Path) -> list[Handle]:
-    if not data.is_dir():
-        return [in_memory(example) for example in read_cache(data)]
-    from vertebra_labeler.datasets.preparation import (
-        prepare,  # Needs SimpleITK, which training from a cache does without.
-    )
-
-    def write(source: Source, path: Path) -> None:
-        write_cache(path, [prepare(source)], packed=False)
-
-    return stored(list_sources(data), folder, "examples", write, _read_one)
-
-
-def _read_one(path: Path) -> Example:
-    return read_cache(path)[0]
 
 
 def _cases_for(settings: Settings, data: Path, folder: Path) -> list[Handle]:
@@ -133,28 +108,10 @@ def _task(
         name,
         training,
         held_out,
-        btrfly_samples.weights(training),
-        btrfly_samples.draw,
-        btrfly_samples.vary,
-        functools.partial(btrfly_loss, weights=level_weights(training, btrfly_samples.ROWS)),
-        _validate_btrfly,
+        btrfly_task.weights(training),
+        btrfly_task.draw,
+        btrfly_task.vary,
+        functools.partial(btrfly_loss, weights=level_weights(training, btrfly_task.ROWS)),
+        btrfly_task.validate,
         btrfly_maps,
     )
-
-
-def _validate_btrfly(network: nn.Module, handles: Sequence[Handle]) -> dict[str, float]:
-    """Labels along the true centre line, so that the figure is the Btrfly's alone."""
-    scores = []
-    for example in (handle.load() for handle in handles):
-        assert example.spine is not None
-        region = decoded(example.spine)
-        line = CentreLine.through(example.points, LEFT, -SUPERIOR, LINE_MARGIN_MM)
-        scores.append(
-            score_scan(decode(observe(network, region, line).evidence), example.centres, region)
-        )
-    figures = summarise(scores)["all"]
-    return {
-        "identified %": figures["identified_percent"] or 0,
-        "mm": figures["distance_all_mm"] or np.nan,
-        "false points %": figures["false_points_percent"] or 0,
-    }

@@ -194,7 +194,9 @@ def test_the_figures_match_values_worked_out_elsewhere():
     assert ours == pytest.approx(roc_auc_score(bone, scores, sample_weight=volume))
     truth = Truth(random.integers(9, size=8), random.integers(9, size=8), 20, 1.0)
     every = itertools.product([False, True], repeat=8)
-    assert truth.dice(truth.best_labels()) == max(truth.dice(np.array(choice)) for choice in every)
+    assert truth.dice(truth.oracle_labels()) == max(
+        truth.dice(np.array(choice)) for choice in every
+    )
 
 
 def test_mrmr_passes_over_a_copy_of_its_first_choice():

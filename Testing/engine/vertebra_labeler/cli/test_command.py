@@ -12,8 +12,8 @@ from PIL import Image
 from dicom_writer import write_series
 from samples import ROOT, SAMPLE
 from vertebra_labeler.cli import main
-from vertebra_labeler.outputs.markups import read_centres
 from vertebra_labeler.reading.image_files import write_image_file
+from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.base.levels import ORANGE
 
 
@@ -91,7 +91,7 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch, capfd):
     shutil.copy(SAMPLE, tmp_path / "Resources")
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "commands.md").read_text(), re.DOTALL
+        r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL
     )
     exec("\n".join(blocks), {})
     assert "'Bone', " in capfd.readouterr().out and (tmp_path / "out" / "sample_ctd.json").exists()

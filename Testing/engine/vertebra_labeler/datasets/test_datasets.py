@@ -11,6 +11,7 @@ from vertebra_labeler.cli import main
 from vertebra_labeler.datasets import preparation
 from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.datasets.preparation import read_source
+from vertebra_labeler.datasets.store import load_examples
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.outputs.markups import write_markups
@@ -19,7 +20,6 @@ from vertebra_labeler.reading.itk_images import to_image
 from vertebra_labeler.shared.base.centre_files import read_doubtful, read_landmarks
 from vertebra_labeler.shared.simulation.drawing import draw_tube
 from vertebra_labeler.training.fine_tuning import cases_to_set_aside
-from vertebra_labeler.training.run import load_examples
 
 LABELS = {"T7": 14, "T8": 15, "T9": 16}
 

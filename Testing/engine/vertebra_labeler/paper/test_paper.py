@@ -30,7 +30,7 @@ from vertebra_labeler.paper.inference import locate
 from vertebra_labeler.paper.network import PaperBtrfly
 from vertebra_labeler.paper.views import Views, make_views
 from vertebra_labeler.shared.base.corpus import Case
-from vertebra_labeler.shared.base.tensor_file import read_tensors
+from vertebra_labeler.shared.base.model_files import read_tensors
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.shared.fitting import learner, loop
 from vertebra_labeler.shared.fitting.settings import (

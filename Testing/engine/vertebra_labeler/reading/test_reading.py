@@ -9,10 +9,10 @@ import SimpleITK as sitk
 from dicom_writer import write_series
 from samples import assert_same
 from vertebra_labeler.errors import ScanError, UserError
-from vertebra_labeler.outputs.markups import read_centres
 from vertebra_labeler.reading import read_scan
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.reading.itk_images import to_image
+from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.base.volume import Volume
 
 

@@ -11,23 +11,25 @@ import safetensors.numpy
 import torch
 
 from vertebra_labeler.cli import main
-from vertebra_labeler.datasets.examples import encoded, read_cache
+from vertebra_labeler.datasets.examples import read_cache
 from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.datasets.preparation import prepare
 from vertebra_labeler.datasets.store import in_memory
 from vertebra_labeler.detection import localising
 from vertebra_labeler.detection.btrfly import Btrfly
-from vertebra_labeler.detection.model import SHIPPED_MODEL, load_network
+from vertebra_labeler.detection.model import NETWORKS, SHIPPED_MODEL
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.outputs.markups import read_centres
 from vertebra_labeler.reading import read_volume
+from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.base.corpus import list_cases
-from vertebra_labeler.shared.base.tensor_file import read_tensors, write_tensors
+from vertebra_labeler.shared.base.model_files import read_tensors, write_tensors
+from vertebra_labeler.shared.fitting.cache import encoded
 from vertebra_labeler.shared.fitting.settings import DEFAULT_SETTINGS, Settings
 from vertebra_labeler.shared.nets.layers import for_inference
+from vertebra_labeler.shared.nets.loading import load_network
 from vertebra_labeler.shared.simulation.drawing import draw_tube
 from vertebra_labeler.shared.simulation.mask_centres import body_centres
-from vertebra_labeler.training import btrfly_task as btrfly_samples
+from vertebra_labeler.training import btrfly_task
 from vertebra_labeler.training.run import train
 
 # Trains as `vertebra-labeler train` does, where only torch, numpy and scipy can be imported.
@@ -75,7 +77,7 @@ def test_the_commands_train_from_a_folder_and_evaluate(small_corpus, tmp_path, c
     assert main([*arguments, "1"]) == 0
     assert main([*arguments, "2"]) == 1
     assert "other settings" in capfd.readouterr().err
-    assert isinstance(load_network(tmp_path, "btrfly"), Btrfly)
+    assert isinstance(load_network(tmp_path, "btrfly", NETWORKS), Btrfly)
     assert main(["evaluate", str(small_corpus), "--json", str(tmp_path / "figures.json")]) == 0
     assert (
         json.loads((tmp_path / "figures.json").read_bytes())["figures"]["thoracic"][
@@ -92,10 +94,10 @@ def test_targets_stay_on_their_vertebrae_through_augmentation(cache, monkeypatch
     for point in example.points:
         draw_tube(beads, np.array([point, point]), 4, 1000)
     example = replace(example, spine=encoded(beads))
-    monkeypatch.setattr(btrfly_samples, "varied", lambda scan, *_: scan)
+    monkeypatch.setattr(btrfly_task, "varied", lambda scan, *_: scan)
     random, errors = np.random.default_rng(0), []
     for _ in range(12):
-        drawn = btrfly_samples.vary(btrfly_samples.draw(in_memory(example), random), random)
+        drawn = btrfly_task.vary(btrfly_task.draw(in_memory(example), random), random)
         for row in np.flatnonzero((drawn["to_centre"].abs() <= 1) * drawn["upright"]):
             for view, slab in ((0, 3), (1, 2)):
                 line = drawn["input"][view, slab, row]
@@ -111,7 +113,7 @@ def test_targets_stay_on_their_vertebrae_through_augmentation(cache, monkeypatch
 
 def test_folding_batch_norm_changes_nothing():
     network, views = (
-        load_network(SHIPPED_MODEL, "btrfly").eval(),
+        load_network(SHIPPED_MODEL, "btrfly", NETWORKS).eval(),
         torch.linspace(0, 2, 32768).view(1, 2, 8, 32, 64),
     )
     before = network(views)

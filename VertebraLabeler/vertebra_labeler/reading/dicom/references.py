@@ -8,15 +8,13 @@ from typing import Any
 import highdicom
 import numpy as np
 import pydicom
-from pydicom.sr.codedict import codes
-from pydicom.sr.coding import Code
 from pydicom.valuerep import DA, TM
 
-from vertebra_labeler import __version__
 from vertebra_labeler.errors import ScanError, UserError
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.shared.base.files import replacing
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.version import __version__
 
 from .phases import phases_of
 from .series import ct_series
@@ -25,7 +23,6 @@ from .stacking import stacked
 # Their warnings about other people's headers quote the values, such as the patient's name.
 warnings.filterwarnings("ignore", category=UserWarning, module="(high|py)dicom")
 
-VERTEBRA = Code("51282000", "SCT", "Vertebra")
 _MAY_BE_EMPTY = (
     "PatientID",
     "PatientName",
@@ -39,13 +36,6 @@ _MAY_BE_EMPTY = (
 )
 _DATES_AND_TIMES = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM}
 _REQUIRED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")
-
-
-def level_code(level: str) -> Code:
-    """SNOMED has no code for T13, L6 or S2, which are then plain vertebrae."""
-    if level == "S1":
-        return Code("65985001", "SCT", "S1 vertebra")
-    return getattr(codes.SCT, f"{level}Vertebra", VERTEBRA)
 
 
 def source_headers(scan: Scan) -> list[Any]:

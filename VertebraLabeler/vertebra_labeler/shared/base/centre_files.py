@@ -1,20 +1,21 @@
-"""Centres in other people's formats: VerSe's JSON, CSI 2014's .lml, and CSV."""
+"""Reading centres: Slicer's markups, VerSe's JSON, CSI 2014's .lml, and CSV."""
 
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.outputs.markups import ENDING, as_centres, is_doubtful, read_centres
 
 from .files import read_text
-from .levels import LEVEL_OF_LABEL, SACRUM_LABEL
+from .levels import ALL_LEVELS, LEVEL_OF_LABEL, SACRUM_LABEL
 from .tables import ANSWERS, read_table
 from .volume import Array, Centres, Volume, swap_lps_ras
 
+ENDING = ".mrk.json"
 ENDINGS = (ENDING, ".json", ".lml", ".csv")
 _AXES = {"S": (0, 1), "I": (0, -1), "P": (1, 1), "A": (1, -1), "L": (2, 1), "R": (2, -1)}
 _LEVELS = LEVEL_OF_LABEL | {SACRUM_LABEL: "S1", 29: "S2"}  # As TPTBox extends VerSe's numbers.
@@ -107,3 +108,49 @@ def _read_csv(path: Path, _scan: Volume) -> Iterable[tuple[str, Array]]:
                 f"{path}: the row of {row[name]!r} has {cells}, not three numbers"
             ) from None
         yield row[name], swap_lps_ras(point) if keys[0] == "r" else point
+
+
+def is_doubtful(description: str) -> bool:
+    """It may also hold the user's own note."""
+    status = re.search(r"\bdoubtful(, \d+%)?(, reviewed)?", description)
+    return bool(status and not status[2])
+
+
+def read_centres(path: Path) -> Centres:
+    """The placed points of a point list, which must be named after levels."""
+    try:
+        (markup,) = json.loads(path.read_bytes())["markups"]
+        points = [
+            p
+            for p in markup.get("controlPoints", [])
+            if p.get("positionStatus", "defined") == "defined"
+        ]
+        named = [
+            (point["label"].strip().upper(), _position(path, point, markup)) for point in points
+        ]
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} is not valid JSON: {error}") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is not a markups file with one point list") from error
+    return as_centres(path, named)
+
+
+def as_centres(path: Path, points: Iterable[tuple[str, Array]]) -> Centres:
+    """From the head down. Each of the file's points must have the name of a level of its own."""
+    centres = {}
+    for name, point in points:
+        level = name.strip().upper()
+        if level not in ALL_LEVELS:
+            raise UserError(f"{path} has a point named {level!r}, which is not a level")
+        if level in centres:
+            raise UserError(f"{path} has more than one {level}")
+        centres[level] = point
+    return {level: centres[level] for level in ALL_LEVELS if level in centres}
+
+
+def _position(path: Path, point: dict[str, Any], markup: dict[str, Any]) -> np.ndarray:
+    try:
+        position = np.asarray_chkfinite(np.array(point["position"], float).reshape(3))
+    except ValueError as error:
+        raise UserError(f"{path}: the position of {point['label']} is not three numbers") from error
+    return {"LPS": position, "RAS": swap_lps_ras(position)}[markup.get("coordinateSystem", "LPS")]

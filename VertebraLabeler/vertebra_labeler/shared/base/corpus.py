@@ -4,16 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.outputs.markups import read_centres
-from vertebra_labeler.shared.fitting.settings import FOLDS
 
-from .centre_files import read_doubtful
+from .centre_files import read_centres, read_doubtful
+from .corpus_names import BONE_FILE, CENTRES_FILE, FOLDS, SCAN_FILE
 from .levels import ALL_LEVELS
 from .tables import ANSWERS, read_table
 
-SCAN_FILE = "ct.nii.gz"
-CENTRES_FILE = "centres.mrk.json"
-BONE_FILE = "bone.nii.gz"
 _REQUIRED_FILES = {
     "scans": (SCAN_FILE, CENTRES_FILE),
     "limbs": (SCAN_FILE,),

@@ -7,6 +7,11 @@ from pathlib import Path
 
 from vertebra_labeler.errors import UserError
 
+DICOM_ENDING = ".dcm"
+CENTRE_ENDINGS = (".mrk.json", ".json", ".csv", DICOM_ENDING)
+MASK_ENDINGS = (".seg.nrrd", ".nii.gz", ".nii", DICOM_ENDING)
+PICTURE_ENDINGS = (".png", ".jpg", ".jpeg")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -45,3 +50,8 @@ def check_output(
         raise UserError(
             f"{path} exists and may hold corrections: choose another name, or pass --overwrite"
         )
+
+
+def ending_of(path: Path, endings: Sequence[str]) -> str:
+    """Empty if it has none of them."""
+    return next((ending for ending in endings if path.name.lower().endswith(ending)), "")

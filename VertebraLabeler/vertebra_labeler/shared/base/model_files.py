@@ -1,4 +1,7 @@
-"""A model on disk: a folder with a safetensors file and a JSON file for each part."""
+"""A model on disk: a folder with a safetensors file and a JSON file for each part.
+
+Slicer has no safetensors package, so that format is read and written here, on numpy alone.
+"""
 
 import hashlib
 import json
@@ -8,16 +11,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from vertebra_labeler.errors import UserError
 
 from .files import replacing
-from .tensor_file import read_tensors, write_tensors
 from .volume import Array
 
 FORMAT_VERSION = 1
 Loaded = TypeVar("Loaded")
 _KEPT: dict[object, tuple[object, Any]] = {}
 _LOADING = threading.Lock()
+_TYPES = {"U8": "u1", "F16": "<f2", "F32": "<f4"}
 
 
 def write_part(
@@ -61,3 +66,32 @@ def kept_loaded(
         if _KEPT.get(load, (None,))[0] != (key := (model, device, saved_at)):
             _KEPT[load] = key, load(model, device)
         return _KEPT[load][1]
+
+
+def write_tensors(path: Path, tensors: dict[str, Array], type_name: str) -> None:
+    header, body = {}, bytearray()
+    for name, tensor in tensors.items():
+        start = len(body)
+        body += tensor.astype(_TYPES[type_name]).tobytes()
+        header[name] = {
+            "dtype": type_name,
+            "shape": tensor.shape,
+            "data_offsets": [start, len(body)],
+        }
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    with replacing(path) as scratch:
+        scratch.write_bytes(len(text).to_bytes(8, "little") + text + body)
+
+
+def read_tensors(path: Path) -> dict[str, Array]:
+    content = memoryview(path.read_bytes())
+    body_start = 8 + int.from_bytes(content[:8], "little")
+    header, body = json.loads(bytes(content[8:body_start])), content[body_start:]
+    return {
+        name: np.frombuffer(body[slice(*entry["data_offsets"])], _TYPES[entry["dtype"]]).reshape(
+            entry["shape"]
+        )
+        for name, entry in header.items()
+        if name != "__metadata__"
+    }

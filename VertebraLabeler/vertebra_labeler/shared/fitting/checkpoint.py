@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.tensor_file import read_tensors, write_tensors
+from vertebra_labeler.shared.base.model_files import read_tensors, write_tensors
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 
 FORMAT_VERSION = 1

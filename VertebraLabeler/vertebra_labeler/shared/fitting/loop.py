@@ -11,12 +11,12 @@ from typing import Any
 
 import torch
 
-from vertebra_labeler.detection.model import NETWORKS, Networks, load_network, save_network
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import write_text
 from vertebra_labeler.shared.base.model_files import reading_part
 from vertebra_labeler.shared.base.progress import ProgressBar
+from vertebra_labeler.shared.nets.loading import Networks, load_network, save_network
 
 from .batches import rounds_of_batches
 from .checkpoint import load_checkpoint, save_checkpoint
@@ -59,7 +59,7 @@ class Run:
         return cls(folder, device, start, workers, tensorboard)
 
 
-def fit(task: Task, settings: Settings, run: Run, networks: Networks = NETWORKS) -> None:
+def fit(task: Task, settings: Settings, run: Run, networks: Networks) -> None:
     """Trains one network into the run's folder, going on from its checkpoint if there is one."""
     torch.manual_seed(settings.seed)
     description = {**asdict(settings), "trained_on": [e.case.name for e in task.training]}

@@ -10,7 +10,6 @@ from typing import Any
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.files import read_text
 
-FOLDS = 3
 PROJECTIONS = ("naive", "localised", "localised+mean")
 _CHOICES = {
     "schedule": ("linear", "stepped"),

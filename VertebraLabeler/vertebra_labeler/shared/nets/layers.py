@@ -32,7 +32,7 @@ def blocks(dims: int, *widths: int) -> nn.Sequential:
     return nn.Sequential(*(Block(dims, *pair) for pair in itertools.pairwise(widths)))
 
 
-class Rise(nn.Module):
+class UpBlock(nn.Module):
     """Doubles the resolution and joins the skip connection."""
 
     def __init__(self, dims: int, inputs: int, outputs: int):

@@ -1,19 +1,20 @@
 """A model's networks on a device, each loaded when it is first used."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
-from vertebra_labeler.detection.model import Networks, load_network
+from vertebra_labeler.shared.base.model_files import reading_part, write_part
 
-from .devices import has_fast_bfloat16, pick_device
+from .devices import has_fast_bfloat16, pick_device, to_array, to_tensor
 from .layers import for_inference
 
 Result = TypeVar("Result")
+Networks = Mapping[str, Callable[[Mapping[str, Any]], nn.Module]]  # Made from their settings.
 
 
 class LoadedNetworks:
@@ -46,3 +47,20 @@ class LoadedNetworks:
         self.device = torch.device("cpu")
         self._loaded.clear()
         return work()
+
+
+def save_network(folder: Path, name: str, network: nn.Module, description: dict[str, Any]) -> None:
+    """`description` holds the network's width, and how it was trained."""
+    tensors = {
+        key: to_array(tensor)
+        for key, tensor in network.state_dict().items()
+        if tensor.is_floating_point()
+    }
+    write_part(folder, name, description, tensors, "F16")
+
+
+def load_network(folder: Path, name: str, networks: Networks) -> nn.Module:
+    with reading_part(folder, name) as (description, tensors):
+        network = networks[name](description)
+        network.load_state_dict({key: to_tensor(tensor) for key, tensor in tensors.items()})
+    return network

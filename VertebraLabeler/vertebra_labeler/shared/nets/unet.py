@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from .layers import Block, Rise, blocks
+from .layers import Block, UpBlock, blocks
 
 CELL = 2
 CELL_VOXELS = CELL**3
@@ -34,8 +34,8 @@ class UNet(nn.Module):
         self.coarse = nn.Sequential(
             Block(3, 2 * width, 4 * width, 2, stride=2, padding=0), blocks(3, *[4 * width] * 3)
         )
-        self.rise_middle = Rise(3, 4 * width, 2 * width)
-        self.rise_fine = Rise(3, 2 * width, width)
+        self.rise_middle = UpBlock(3, 4 * width, 2 * width)
+        self.rise_fine = UpBlock(3, 2 * width, width)
         self.head = nn.Conv3d(width, outputs, 1)
 
     def forward(self, cells: torch.Tensor) -> torch.Tensor:

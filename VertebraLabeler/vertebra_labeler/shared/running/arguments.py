@@ -5,8 +5,7 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -118,16 +117,3 @@ def check_report(path: Path | None, data: Path) -> None:
 
 def is_cohort(output: Path) -> bool:
     return output.is_dir() or not output.suffix
-
-
-@contextmanager
-def native_messages_hidden() -> Iterator[None]:
-    """ITK's readers print to the terminal, which would bury the lines that matter."""
-    terminal = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    with os.fdopen(terminal, "w", buffering=1, errors="replace") as own, redirect_stderr(own):
-        try:
-            yield
-        finally:
-            os.dup2(terminal, 2)

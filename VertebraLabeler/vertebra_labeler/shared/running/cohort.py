@@ -10,10 +10,10 @@ from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import check_output
 from vertebra_labeler.shared.base.progress import ProgressBar
 
-from .arguments import native_messages_hidden
 from .cohort_job import UNFINISHED, Job
 from .cohort_summary import PAGE_FILE, TABLE_FILE, Record, is_ours, read_record, write_summaries
 from .finding import find_items
+from .terminal import native_messages_hidden
 from .work import Work
 
 _MOST_DEATHS = 3

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from vertebra_labeler import __version__
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.shared.base.files import write_text
+from vertebra_labeler.version import __version__
 
 from .cohort_summary import FORMAT_VERSION, PREVIEW_FILE, RECORD_FILE, Record, read_record
 from .finding import Item

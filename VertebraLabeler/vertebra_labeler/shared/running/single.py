@@ -5,10 +5,15 @@ from pathlib import Path
 from typing import Literal
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import check_output, replacing
-from vertebra_labeler.shared.base.formats import DICOM_ENDING, PICTURE_ENDINGS, ending_of
+from vertebra_labeler.shared.base.files import (
+    DICOM_ENDING,
+    PICTURE_ENDINGS,
+    check_output,
+    ending_of,
+    replacing,
+)
 
-from .arguments import native_messages_hidden
+from .terminal import native_messages_hidden
 from .work import Work
 
 

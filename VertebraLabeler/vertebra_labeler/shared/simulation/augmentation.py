@@ -5,11 +5,12 @@ import torch
 from numpy.random import Generator
 from torch.nn import functional
 
+from vertebra_labeler.shared.base.vertebra_geometry import vertebra_frames, vertebra_pitches
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 from vertebra_labeler.shared.nets.resampling import METAL_HU, binned
 
-from .drawing import draw_tube, vertebra_frames, vertebra_pitches
+from .drawing import draw_tube
 
 
 def varied(scan: Volume, centres: Centres, random: Generator) -> Volume:

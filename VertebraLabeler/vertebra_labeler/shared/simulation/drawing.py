@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from vertebra_labeler.shared.base.volume import LEFT, Array, Volume, unit
+from vertebra_labeler.shared.base.volume import Array, Volume
 
 
 def draw_tube(volume: Volume, path: Array, radius: float, value: float) -> None:
@@ -17,18 +17,3 @@ def draw_tube(volume: Volume, path: Array, radius: float, value: float) -> None:
         distance = np.linalg.norm(offsets - along[..., None] * axis, axis=-1)
         cover = np.clip((radius - distance) / edge + 0.5, 0, 1)
         box.voxels[...] += cover * (value - box.voxels)
-
-
-def vertebra_frames(points: Array) -> Array:
-    """The (left, posterior, superior) axes of each vertebra of a supine spine."""
-    up = -np.gradient(points, axis=0) if len(points) > 1 else np.array([[0.0, 0, 1]])
-    up = unit(up)
-    posterior = unit(np.cross(up, LEFT))
-    return np.stack([np.cross(posterior, up), posterior, up], 1)
-
-
-def vertebra_pitches(points: Array) -> Array:
-    """Each vertebra's distance from its neighbours: a measure of its size."""
-    if len(points) < 2:
-        return np.full(len(points), 25.0)
-    return np.linalg.norm(np.gradient(points, axis=0), axis=1)

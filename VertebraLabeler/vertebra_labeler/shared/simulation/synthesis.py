@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
+from vertebra_labeler.shared.base.vertebra_geometry import vertebra_frames, vertebra_pitches
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
 
-from .drawing import draw_tube, vertebra_frames, vertebra_pitches
+from .drawing import draw_tube
 
 _FAT_HU, _MUSCLE_HU, _DISC_HU, _LUNG_HU = -95.0, 45.0, 75.0, -830.0
 BONE_WORDS = (

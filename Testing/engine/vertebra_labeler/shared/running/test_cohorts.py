@@ -14,9 +14,9 @@ from vertebra_labeler.cli import main
 from vertebra_labeler.cli.label_work import LabelWork
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.labelling import Labelling, Vertebra
-from vertebra_labeler.outputs.markups import read_centres
 from vertebra_labeler.reading import open_scan
 from vertebra_labeler.reading.image_files import write_image_file
+from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.base.tables import write_table
 
 NASTY = "<img src=x onerror=alert(1)> & é"

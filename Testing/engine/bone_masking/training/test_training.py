@@ -1,0 +1,142 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+
+from bone_masking.classification.decision import SHIPPED_MODEL
+from bone_masking.evaluation.overlap import overlap
+from bone_masking.supervoxels.grid import on_grid
+from bone_masking.training import augmentation, bone_task
+from bone_masking.training.corpus import list_cases
+from bone_masking.training.examples import Tissue, read_cache
+from bone_masking.training.review import Correction
+from commands import bone_masking as run
+from vertebra_labeler.shared.base.volume import Volume
+
+
+def test_a_model_learns_from_scratch_and_is_evaluated(masked_corpus, tmp_path, capfd):
+    model = tmp_path / "model"
+    assert (
+        run(
+            "train",
+            masked_corpus,
+            "-o",
+            model,
+            "--width",
+            4,
+            "--steps",
+            60,
+            "--learning-rate",
+            0.02,
+        )
+        == 0
+    )
+    assert json.loads((model / "bone.json").read_bytes())["trained_on"] == ["one"]
+    assert json.loads((model / "atlases.json").read_bytes())["members"] == [["one"]]
+    options = (
+        "--compare",
+        "--plots",
+        tmp_path,
+        "--previews",
+        tmp_path,
+        "--json",
+        tmp_path / "figures.json",
+    )
+    assert run("evaluate", masked_corpus, "--model", model, *options) == 0
+    figures = json.loads((tmp_path / "figures.json").read_bytes())
+    assert (
+        figures["scans"]["two"]["dice"] > 0.75
+        and figures["auc"]["all groups: RBF SVM"]["volume"] > 0.85
+    )
+    assert (
+        figures["auc"]["shape alone"]["volume"]
+        < figures["auc"]["paper's groups: sparse Bayesian"]["volume"]
+    )
+    assert "classifier + pooling" in capfd.readouterr().out
+    assert all((tmp_path / name).exists() for name in ("roc.png", "weights.png", "two.png"))
+
+    shutil.copytree(model, tmp_path / "folds" / "one")
+    assert run("evaluate", masked_corpus, "--model", tmp_path / "folds", "--cross-validation") == 1
+    assert "was trained on one" in capfd.readouterr().err
+
+
+def test_a_teacher_labels_only_reviewed_scans_and_a_cache_trains_without_itk(
+    masked_corpus, block_mask, tmp_path
+):
+    (tmp_path / "review.json").write_text('{"plain": []}')
+    options = (
+        "--teacher",
+        SHIPPED_MODEL,
+        "--review",
+        tmp_path / "review.json",
+        "--previews",
+        tmp_path,
+    )
+    assert run("cache", masked_corpus, "-o", tmp_path / "cache.npz", *options) == 0
+    examples = {example.case.name: example for example in read_cache(tmp_path / "cache.npz")}
+    assert {name: e.source for name, e in examples.items()} == {
+        "one": "reference",
+        "two": "reference",
+        "plain": "model",
+    }
+    taught = on_grid(examples["plain"].tissues, block_mask.labels) == Tissue.BONE
+    assert overlap(taught, block_mask.labels.voxels > 0)["dice"] > 0.93
+    bare = (
+        "import sys; sys.modules.update(dict.fromkeys(['SimpleITK', 'PIL', 'pydicom', 'sklearn']));"
+        "from bone_masking.cli import main; sys.exit(main(sys.argv[1:]))"
+    )
+    options = "--fine-tune", "--parts", "bone", "vertebra", "--steps", "1"
+    subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            bare,
+            "train",
+            tmp_path / "cache.npz",
+            "-o",
+            tmp_path / "m",
+            *options,
+        ],
+        check=True,
+    )
+    assert "started_from" in json.loads((tmp_path / "m" / "bone.json").read_bytes())
+
+
+def test_bone_stays_under_its_label_through_augmentation(masked_corpus, tmp_path, monkeypatch):
+    assert run("cache", masked_corpus, "-o", tmp_path / "cache.npz") == 0
+    example, random = read_cache(tmp_path / "cache.npz")[0], np.random.default_rng(0)
+    example.scan.voxels[...] = np.where(example.tissues.voxels == Tissue.BONE, 90, 50)
+    monkeypatch.setattr(
+        bone_task, "varied", lambda scan, _tissues, random: augmentation.as_scanned(scan, random)
+    )
+    task = bone_task.bone_task([example], [])
+    samples = [task.vary(task.draw(example, random), random) for _ in range(12)]
+    scores = [overlap(s["input"].numpy() > 1.4, s["target"].numpy() > 0.5)["dice"] for s in samples]
+    assert np.median(scores) > 0.85
+
+
+def test_a_stray_verdict_takes_only_pieces_that_lie_within_its_box():
+    scan, tissues = (
+        Volume.axial(np.zeros((40, 20, 20), np.int16), 2.0, np.zeros(3)),
+        np.zeros((40, 20, 20), np.uint8),
+    )
+    tissues[:, 3:5, 3:5] = tissues[18:22, 12:15, 12:15] = Tissue.BONE
+    Correction("stray", np.array([[0, 0, 30], [38, 38, 50]])).apply(scan, tissues)
+    assert (tissues[:, 3, 3] == Tissue.BONE).all() and (
+        tissues[18:22, 13, 13] == Tissue.MISTAKEN
+    ).all()
+
+
+def test_the_shipped_model_never_saw_a_validation_case(corpus):
+    training = {case.name for case in list_cases(corpus) if case.split == "train"}
+    for name in ("bone", "vertebra", "classifiers"):
+        description = json.loads((SHIPPED_MODEL / f"{name}.json").read_bytes())
+        while description:
+            assert set(description["trained_on"]) <= training
+            description = description.get("started_from")
+    assert (
+        set().union(*json.loads((SHIPPED_MODEL / "atlases.json").read_bytes())["members"])
+        <= training
+    )

@@ -1,0 +1,8 @@
+"""The names of a corpus's files. It imports nothing, so that `--help` can use it."""
+
+SCAN_FILE = "ct.nii.gz"
+CENTRES_FILE = "centres.mrk.json"
+BONE_FILE = "bone.nii.gz"
+ANATOMY_FILE = "anatomy.nii.gz"
+VERTEBRAE_FILE = "vertebrae.nii.gz"
+FOLDS = 3

@@ -1,0 +1,61 @@
+"""The codes that say what a segment or a point is, for Slicer and DICOM alike."""
+
+from typing import NamedTuple
+
+
+class Concept(NamedTuple):
+    """A coded concept, with its fields in the order of pydicom's `Code`."""
+
+    value: str
+    scheme: str
+    meaning: str
+
+
+TISSUE = Concept("85756007", "SCT", "Tissue")
+STRUCTURE = Concept("123037004", "SCT", "Anatomical Structure")
+BONE = Concept("272673000", "SCT", "Bone")
+VERTEBRA = Concept("51282000", "SCT", "Vertebra")
+SACRUM = Concept("54735007", "SCT", "Sacrum")
+_SNOMED_LEVELS = {
+    "C1": "14806007",
+    "C2": "39976000",
+    "C3": "113205007",
+    "C4": "5329002",
+    "C5": "36978003",
+    "C6": "36054005",
+    "C7": "87391001",
+    "T1": "64864005",
+    "T2": "53733008",
+    "T3": "1626008",
+    "T4": "73071006",
+    "T5": "56401006",
+    "T6": "45296009",
+    "T7": "62487009",
+    "T8": "11068009",
+    "T9": "82687006",
+    "T10": "7610001",
+    "T11": "12989004",
+    "T12": "23215003",
+    "L1": "66794005",
+    "L2": "14293000",
+    "L3": "36470004",
+    "L4": "11994002",
+    "L5": "49668003",
+    "S1": "65985001",
+}
+
+
+def level_concept(level: str) -> Concept:
+    """The code of a level. T13, L6 and S2 have none, and are plain vertebrae."""
+    if level not in _SNOMED_LEVELS:
+        return VERTEBRA
+    return Concept(_SNOMED_LEVELS[level], "SCT", f"{level} vertebra")
+
+
+def terminology_entry(category: Concept, kind: Concept) -> str:
+    """A segment's `TerminologyEntry` tag, as Slicer writes it."""
+    codes = "~".join(f"{code.scheme}^{code.value}^{code.meaning}" for code in (category, kind))
+    return (
+        f"Segmentation category and type - DICOM master list~{codes}~^^"
+        "~Anatomic codes - DICOM master list~^^~^^"
+    )

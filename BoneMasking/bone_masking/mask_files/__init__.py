@@ -33,7 +33,7 @@ _NIFTI_SIZE, _NIFTI_DESCRIPTION, _NIFTI_FORM_CODES, _NIFTI_SFORM = 42, 148, 252,
 
 def write_mask(
     path: str | PathLike[str], mask: BoneMask, scan: "Scan | None" = None, overwrite: bool = False
-) -> None:
+) -> str:
     """The name's ending picks the format. DICOM needs the scan."""
     path = Path(path)
     check_output(path, MASK_ENDINGS, overwrite, scan.files if scan else ())
@@ -43,8 +43,7 @@ def write_mask(
             raise UserError(f"cannot write {path} without the scan, which its format refers to")
         from .dicom_seg import write_segmentation
 
-        write_segmentation(path, mask, scan)
-        return
+        return write_segmentation(path, mask, scan)
     is_nrrd = ending == SEGMENTATION_ENDING
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(_segmentation_header(mask) if is_nrrd else b"")
@@ -52,6 +51,7 @@ def write_mask(
             body.write(b"" if is_nrrd else _nifti_header(mask))
             for plane in mask.labels.voxels:
                 body.write(plane.tobytes())
+    return ""
 
 
 def _segmentation_header(mask: BoneMask) -> bytes:

@@ -17,13 +17,14 @@ from vertebra_labeler.reading.dicom.references import (
     save,
     source_headers,
 )
+from vertebra_labeler.reading.image_files import is_skewed
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.version import __version__
 
 _SERIES_NUMBER = 902
 
 
-def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> None:
+def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> str:
     headers, framed = source_headers(scan), scan.slices[0].frame is not None
     if framed and len(headers) > 1:
         raise UserError(
@@ -71,3 +72,6 @@ def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> None:
         **new_series(_SERIES_NUMBER, "Bone mask"),
     )
     save(path, segmentation)
+    if is_skewed(scan.volume.affine) or len(scan.slices) != scan.volume.shape[0]:
+        return "3D Slicer cannot load the DICOM Segmentation of a tilted or uneven series."
+    return ""

@@ -45,7 +45,7 @@ def write_labelling(
     scan: "Scan | None" = None,
     overwrite: bool = False,
     reviewed: bool = False,
-) -> None:
+) -> str:
     """VerSe's JSON and DICOM need the scan."""
     path = Path(path)
     check_output(path, CENTRE_ENDINGS, overwrite, scan.files if scan else ())
@@ -73,6 +73,7 @@ def write_labelling(
         write_report(path, labelling, scan)
     else:
         _write_verse(path, labelling, scan.volume)
+    return ""
 
 
 def _write_verse(path: Path, labelling: Labelling, scan: Volume) -> None:

@@ -29,6 +29,7 @@ class Scan:
     volume: Volume
     slices: tuple[Slice, ...] = ()  # For DICOM, in order of position.
     note: str = ""  # What the reader had to choose or make up.
+    series: str = ""  # For DICOM, the name that picks it again, such as "2" or "4:2".
 
     @property
     def files(self) -> list[Path]:
@@ -68,11 +69,11 @@ def _read(source: ScanSource, series: str | None, files: Sequence[Path]) -> Scan
         return Scan(read_image_file(path))
     folder = path.parent if path.name.upper() == "DICOMDIR" else path
     files = files or (files_under(folder) if folder.is_dir() else [path])
-    slices, phase = choose(files, series)
+    slices, name, phase = choose(files, series)
     volume, spacing = stacked(slices)
     empty = sum(not file.stat().st_size for file in files if file.name[0] != ".")
     notes = phase, spacing, f"Empty files, which may be lost slices: {empty}." * bool(empty)
-    return Scan(volume, tuple(slices), " ".join(filter(None, notes)))
+    return Scan(volume, tuple(slices), " ".join(filter(None, notes)), name)
 
 
 @contextmanager

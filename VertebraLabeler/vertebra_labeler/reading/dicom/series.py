@@ -51,8 +51,8 @@ def ct_series(paths: Iterable[Path]) -> dict[str, list[Slice]]:
     }
 
 
-def choose(paths: Iterable[Path], wanted: str | None) -> tuple[list[Slice], str]:
-    """Slices in order of position, and a sentence if a phase had to be picked.
+def choose(paths: Iterable[Path], wanted: str | None) -> tuple[list[Slice], str, str]:
+    """Slices in order of position, their name, and a sentence if a phase had to be picked.
 
     `wanted` is a series' name or UID, and may end in a colon and the number of a phase.
     """
@@ -74,12 +74,13 @@ def choose(paths: Iterable[Path], wanted: str | None) -> tuple[list[Slice], str]
         raise ScanError(f"series {matches[0]} has no phase {phase}: it has {len(phases)}")
     index = int(phase) - 1 if phase else max(range(len(phases)), key=lambda n: len(phases[n]))
     if len(phases) == 1:
-        return phases[0], ""
+        return phases[0], matches[0], ""
     acquisition = {each.acquisition for each in phases[index]}
     known = (
         f" (acquisition {min(acquisition)})" if len(acquisition) == 1 and min(acquisition) else ""
     )
-    return phases[index], f"Used phase {index + 1} of {len(phases)}{known} of series {matches[0]}."
+    note = f"Used phase {index + 1} of {len(phases)}{known} of series {matches[0]}."
+    return phases[index], f"{matches[0]}:{index + 1}", note
 
 
 def _letters() -> Iterator[str]:

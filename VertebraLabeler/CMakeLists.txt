@@ -37,6 +37,8 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/datasets/examples.py
   vertebra_labeler/datasets/layouts.py
   vertebra_labeler/datasets/preparation.py
+  vertebra_labeler/datasets/source.py
+  vertebra_labeler/datasets/splits.py
   vertebra_labeler/datasets/store.py
   vertebra_labeler/decoding/__init__.py
   vertebra_labeler/decoding/anchors.py

@@ -1,17 +1,21 @@
-"""The compact form of a corpus that training reads: one .npz file."""
+"""The compact form of a case that training reads, and the cache file that holds many."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_labeler.shared.base.archives import reading_archive, write_archive
 from vertebra_labeler.shared.base.corpus import Case
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
-from vertebra_labeler.shared.fitting.cache import stored_volume, volume_arrays
+from vertebra_labeler.shared.fitting.cache import (
+    CachedCase,
+    File,
+    arrays_of,
+    read_cases,
+    write_cases,
+)
 
-FORMAT_VERSION = 1
+_KIND = "examples"
 
 
 @dataclass(frozen=True)
@@ -25,29 +29,24 @@ class Example:
 
     @property
     def points(self) -> Array:
+        """The centres as rows of LPS millimetres, from the head down."""
         return np.array(list(self.centres.values())).reshape(-1, 3)
 
 
-def write_cache(path: Path, examples: Iterable[Example], packed: bool = True) -> None:
-    index, arrays = [], dict[str, Array]()
-    for number, example in enumerate(examples):
-        centres = {level: point.tolist() for level, point in example.centres.items()}
-        index.append({"case": asdict(example.case), "centres": centres})
-        for part, volume in (("overview", example.overview), ("spine", example.spine)):
-            if volume is not None:
-                arrays |= volume_arrays(f"{number}.{part}", volume)
-    write_archive(path, {"format": FORMAT_VERSION, "examples": index}, arrays, packed)
+def write_cache(file: File, examples: Iterable[Example]) -> None:
+    write_cases(file, _KIND, map(_as_cached, examples))
 
 
-def read_cache(path: Path) -> list[Example]:
-    complaint = f"{path} is neither a corpus folder nor a whole cache file"
-    with reading_archive(path, FORMAT_VERSION, complaint) as (index, arrays):
-        return [
-            Example(
-                Case(**entry["case"]),
-                {level: np.array(point) for level, point in entry["centres"].items()},
-                stored_volume(arrays, f"{number}.overview"),
-                stored_volume(arrays, f"{number}.spine") if entry["centres"] else None,
-            )
-            for number, entry in enumerate(index["examples"])
-        ]
+def read_cache(file: File) -> list[Example]:
+    complaint = f"{file} is neither a corpus folder nor a whole cache file"
+    return read_cases(file, _KIND, _from_cached, complaint)
+
+
+def _as_cached(example: Example) -> CachedCase:
+    arrays = arrays_of(overview=example.overview, spine=example.spine)
+    return CachedCase(example.case, example.centres, arrays)
+
+
+def _from_cached(cached: CachedCase) -> Example:
+    spine = cached.volume("spine") if cached.centres else None
+    return Example(cached.case, cached.centres, cached.volume("overview"), spine)

@@ -21,7 +21,7 @@ from vertebra_labeler.shared.simulation.mask_centres import body_centres
 from vertebra_labeler.shared.simulation.synthesis import render_anatomy, render_spine, unclipped
 
 from .examples import Example
-from .layouts import Source
+from .source import Source
 
 
 def prepare(source: Source) -> Example:

@@ -9,13 +9,16 @@ from typing import Any
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.corpus import Case
+from vertebra_labeler.shared.base.files import replacing
 from vertebra_labeler.shared.base.progress import ProgressBar
 from vertebra_labeler.shared.base.volume import Centres
+from vertebra_labeler.shared.fitting.cache import File
 from vertebra_labeler.shared.fitting.ranks import rank, rank_count
 from vertebra_labeler.version import __version__
 
 from .examples import Example, read_cache, write_cache
-from .layouts import Source, list_sources
+from .layouts import list_sources
+from .source import Source
 
 _FAULTS_NAMED = 10
 
@@ -52,7 +55,7 @@ def stored(
     sources: Sequence[Source],
     folder: Path,
     kind: str,
-    write: Callable[[Source, Path], None],
+    write: Callable[[Source, File], None],
     read: Callable[[Path], Any],
 ) -> list[Handle]:
     """Prepares the cases that `folder` lacks, or whose files have changed. Names the faulty."""
@@ -67,7 +70,8 @@ def stored(
         path = folder / f"{digest[:24]}.npz"
         try:
             if not path.exists():
-                write(source, path)
+                with replacing(path) as scratch, scratch.open("wb") as file:
+                    write(source, file)
             handles[source.case.name] = Handle(source.case, read(path).centres, _Loader(read, path))
         except UserError as error:
             faults.append(f"case {source.case.name}: {error}")
@@ -83,8 +87,8 @@ def load_examples(data: Path, folder: Path) -> list[Handle]:
         return [in_memory(example) for example in read_cache(data)]
     from .preparation import prepare
 
-    def write(source: Source, path: Path) -> None:
-        write_cache(path, [prepare(source)], packed=False)
+    def write(source: Source, file: File) -> None:
+        write_cache(file, [prepare(source)])
 
     return stored(list_sources(data), folder, "examples", write, _read_one)
 

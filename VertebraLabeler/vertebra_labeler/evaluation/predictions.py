@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vertebra_labeler.constraints import as_position
-from vertebra_labeler.datasets.layouts import Source
+from vertebra_labeler.datasets.source import Source
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.reading import open_scan

@@ -12,8 +12,9 @@ from typing import Any
 
 from vertebra_labeler.cli.models import load_labeller
 from vertebra_labeler.corrections import Draft
-from vertebra_labeler.datasets.layouts import Source, list_sources
+from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.datasets.preparation import read_source
+from vertebra_labeler.datasets.source import Source
 from vertebra_labeler.detection.observing import DEFAULT_THRESHOLD
 from vertebra_labeler.errors import ConstraintError, UserError
 from vertebra_labeler.labeller import Labeller

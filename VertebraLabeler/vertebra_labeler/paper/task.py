@@ -3,8 +3,7 @@
 import functools
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -16,10 +15,10 @@ from vertebra_labeler.centre_line import PIXEL_MM
 from vertebra_labeler.datasets.store import Handle
 from vertebra_labeler.detection.localising import box_of_heat, true_heat
 from vertebra_labeler.evaluation.scoring import score_scan, summarise
-from vertebra_labeler.shared.base.archives import reading_archive, write_archive
 from vertebra_labeler.shared.base.corpus import Case
 from vertebra_labeler.shared.base.levels import MAP_LEVELS
 from vertebra_labeler.shared.base.volume import Centres, Volume
+from vertebra_labeler.shared.fitting.cache import CachedCase, File, read_cases, write_cases
 from vertebra_labeler.shared.fitting.settings import PaperSettings
 from vertebra_labeler.shared.fitting.task import Sample, Task
 from vertebra_labeler.shared.nets.devices import to_tensor
@@ -29,7 +28,6 @@ from vertebra_labeler.training.btrfly_loss import gaussian, median_frequency_wei
 from .inference import level_maps, locate
 from .views import Views, make_views
 
-FORMAT_VERSION = 1
 _FAR = 1e4
 
 
@@ -53,25 +51,23 @@ class Projected:
             case, centres, make_views(*arguments, settings.slabs, random), make_views(*arguments)
         )
 
-    def write(self, path: Path) -> None:
-        centres = {level: point.tolist() for level, point in self.centres.items()}
-        index = {"format": FORMAT_VERSION, "case": asdict(self.case), "centres": centres}
+    def write(self, file: File) -> None:
         arrays = {
             "slabs": self.slabs.images,
             "whole": self.whole.images,
             "corner": self.whole.corner,
         }
-        write_archive(path, index, arrays, packed=False)
+        write_cases(file, None, [CachedCase(self.case, self.centres, arrays)])
 
     @classmethod
-    def read(cls, path: Path) -> "Projected":
-        with reading_archive(path, FORMAT_VERSION, f"{path} is damaged: delete it") as (
-            index,
-            arrays,
-        ):
-            centres = {level: np.array(point) for level, point in index["centres"].items()}
-            slabs, whole = (Views(arrays[name], arrays["corner"]) for name in ("slabs", "whole"))
-            return cls(Case(**index["case"]), centres, slabs, whole)
+    def read(cls, file: File) -> "Projected":
+        return read_cases(file, None, cls._from_cached, f"{file} is damaged: delete it")[0]
+
+    @classmethod
+    def _from_cached(cls, cached: CachedCase) -> "Projected":
+        slabs = Views(cached.arrays["slabs"], cached.arrays["corner"])
+        whole = Views(cached.arrays["whole"], cached.arrays["corner"])
+        return cls(cached.case, cached.centres, slabs, whole)
 
 
 def paper_task(

@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from vertebra_labeler.datasets.examples import read_cache
-from vertebra_labeler.datasets.layouts import Source, list_sources
+from vertebra_labeler.datasets.layouts import list_sources
+from vertebra_labeler.datasets.source import Source
 from vertebra_labeler.datasets.store import Handle, in_memory, load_examples, stored
 from vertebra_labeler.detection.model import NETWORKS
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.paper.task import Projected, paper_task
 from vertebra_labeler.shared.base.files import write_text
-from vertebra_labeler.shared.fitting.cache import decoded
+from vertebra_labeler.shared.fitting.cache import File, decoded
 from vertebra_labeler.shared.fitting.loop import Run, fit
 from vertebra_labeler.shared.fitting.ranks import joining, rank
 from vertebra_labeler.shared.fitting.settings import (
@@ -83,8 +84,8 @@ def _cases_for(settings: Settings, data: Path, folder: Path) -> list[Handle]:
         ]
     from vertebra_labeler.datasets.preparation import training_scan
 
-    def write(source: Source, path: Path) -> None:
-        Projected.of(source.case, *training_scan(source), settings).write(path)
+    def write(source: Source, file: File) -> None:
+        Projected.of(source.case, *training_scan(source), settings).write(file)
 
     sources = [source for source in list_sources(data) if source.case.group == "scans"]
     return stored(sources, folder, f"{settings.projection} {settings.slabs}", write, Projected.read)

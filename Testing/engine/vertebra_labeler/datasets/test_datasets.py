@@ -201,9 +201,38 @@ def test_every_faulty_case_is_named_before_training(block, truth, tmp_path, capf
         and "case sub-good" not in last
     )
     assert not (tmp_path / "model").exists()
-    (tmp_path / "rawdata" / "sub-cut_ct.nii.gz").unlink()
-    with pytest.raises(UserError, match="sub-cut has no CT"):
-        list_sources(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("write", "stray"),
+    [
+        (verse_bids, "derivatives/sub-b_seg-subreg_ctd.json"),
+        (verse_bids, "derivatives/sub-a_seg-subreg_ctd.json"),
+        (verse_bids, "derivatives/sub-b_seg-vert_msk.nii.gz"),
+        (verse_bids, "rawdata/sub-b_ct.nii.gz"),
+        (csi, "1.lml"),
+        (csi, "verse001_ctd.json"),
+    ],
+)
+def test_a_stray_file_does_not_stop_a_dataset(write, stray, small, truth, tmp_path):
+    write(tmp_path, small, truth)
+    before = list_sources(tmp_path)
+    (tmp_path / stray).write_text("[]")
+    assert list_sources(tmp_path) == before
+
+
+def test_a_case_that_lost_its_ct_is_named(small, truth, tmp_path, caplog):
+    for name in ("sub-a", "sub-b"):
+        verse_bids(tmp_path, small, truth, name)
+    (tmp_path / "rawdata" / "sub-b_ct.nii.gz").unlink()
+    assert [source.case.name for source in list_sources(tmp_path)] == ["sub-a"]
+    assert "sub-b_seg-subreg_ctd.json" in caplog.text
+
+
+def test_a_copy_of_a_cases_centroids_is_harmless(small, truth, tmp_path):
+    verse_bids(tmp_path, small, truth)
+    shutil.copytree(tmp_path / "derivatives", tmp_path / "old")
+    assert len(list_sources(tmp_path)) == 1
 
 
 def test_the_disk_cache_prepares_only_what_changed(block, truth, tmp_path, monkeypatch):

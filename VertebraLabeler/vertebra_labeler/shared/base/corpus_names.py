@@ -5,4 +5,5 @@ CENTRES_FILE = "centres.mrk.json"
 BONE_FILE = "bone.nii.gz"
 ANATOMY_FILE = "anatomy.nii.gz"
 VERTEBRAE_FILE = "vertebrae.nii.gz"
+MANIFEST_FILE = "cases.csv"
 FOLDS = 3

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from vertebra_labeler.shared.base.files import MASK_ENDINGS
-from vertebra_labeler.shared.running.work import Outcome
+from vertebra_labeler.shared.running.work import Outcome, sentences
 
 if TYPE_CHECKING:
+    from bone_masking.bone_mask import BoneMask
     from bone_masking.masker import Masker
     from vertebra_labeler.reading import Scan
 
 
 @dataclass(frozen=True)
 class MaskWork:
+    """The options of `mask`, as a `Work`."""
+
     model: Path | None
     device: str
     vertebrae: bool
@@ -29,27 +32,34 @@ class MaskWork:
     def load(self) -> str:
         return self._masker().load()
 
-    def process(self, scan: Scan, outputs: Sequence[Path], with_preview: bool) -> Outcome:
+    def process(
+        self, scan: Scan, outputs: Sequence[Path], with_preview: bool, overwrite: bool = False
+    ) -> Outcome:
         from bone_masking.mask_files import write_mask
-        from vertebra_labeler.shared.base.centre_files import read_doubtful, read_landmarks
 
-        centres, doubtful, preview = None, set[str](), None
-        if self.centres:
-            centres, doubtful = (
-                read_landmarks(self.centres, scan.volume),
-                read_doubtful(self.centres),
-            )
-        mask = self._masker().mask(scan.volume, self.vertebrae, centres, doubtful, self.stages)
+        mask = self._mask(scan)
+        preview = None
         if with_preview:
             from bone_masking.mask_files.preview import draw_preview
 
             preview = draw_preview(scan.volume, mask)
-        for path in outputs:
-            write_mask(path, mask, scan, overwrite=True)
+        notes = [write_mask(path, mask, scan, overwrite=overwrite) for path in outputs]
+        summary = sentences(mask.summary(), *notes)
+        return Outcome(summary, mask.doubt, mask.model, self._figures(mask), preview)
+
+    def _mask(self, scan: Scan) -> BoneMask:
+        from vertebra_labeler.shared.base.centre_files import read_doubtful, read_landmarks
+
+        centres = read_landmarks(self.centres, scan.volume) if self.centres else None
+        doubtful = read_doubtful(self.centres) if self.centres else set()
+        return self._masker().mask(scan.volume, self.vertebrae, centres, doubtful, self.stages)
+
+    def _figures(self, mask: BoneMask) -> dict[str, str | float]:
         figures: dict[str, str | float] = {"millilitres": round(mask.millilitres, 1)}
         if self.vertebrae:
-            figures |= {"vertebrae": len(mask.segments) - 1, "doubtful": " ".join(mask.doubtful)}
-        return Outcome(mask.summary(), mask.doubt, mask.model, figures, preview)
+            figures["vertebrae"] = len(mask.segments) - 1  # One segment is all the other bone.
+            figures["doubtful"] = " ".join(mask.doubtful)
+        return figures
 
     def _masker(self) -> Masker:
         from bone_masking.masker import Masker

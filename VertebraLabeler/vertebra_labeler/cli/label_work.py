@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
-from vertebra_labeler.shared.running.work import Outcome
+from vertebra_labeler.shared.running.work import Outcome, sentences
 
 if TYPE_CHECKING:
     from vertebra_labeler.labeller import Labeller
+    from vertebra_labeler.labelling import Labelling
     from vertebra_labeler.reading import Scan
 
 
 @dataclass(frozen=True)
 class LabelWork:
+    """The options of `label`, as a `Work`."""
+
     model: Path | None
     device: str
     threshold: float
@@ -27,27 +30,21 @@ class LabelWork:
     def load(self) -> str:
         return self._labeller().load()
 
-    def process(self, scan: Scan, outputs: Sequence[Path], with_preview: bool) -> Outcome:
+    def process(
+        self, scan: Scan, outputs: Sequence[Path], with_preview: bool, overwrite: bool = False
+    ) -> Outcome:
         from vertebra_labeler.outputs import write_labelling
 
-        volume, preview = scan.volume.reoriented(), None
+        volume = scan.volume.reoriented()
         labelling = self._labeller().label(volume, self.threshold)
+        preview = None
         if with_preview:
             from vertebra_labeler.outputs.preview import draw_preview
 
             preview = draw_preview(volume, labelling)
-        for path in outputs:
-            write_labelling(path, labelling, scan, overwrite=True)
-        levels = [vertebra.level for vertebra in labelling.vertebrae]
-        figures: dict[str, str | float] = {
-            "vertebrae": len(levels),
-            "first": "".join(levels[:1]),
-            "last": "".join(levels[-1:]),
-            "doubtful": " ".join(v.level for v in labelling.vertebrae if not v.sure),
-        }
-        # The mean, so that a count in doubt comes before one vertebra cut by the scan's end.
-        doubt = 1 - sum(v.confidence for v in labelling.vertebrae) / max(len(levels), 1)
-        return Outcome(labelling.summary(), doubt, labelling.model, figures, preview)
+        notes = [write_labelling(path, labelling, scan, overwrite=overwrite) for path in outputs]
+        summary = sentences(labelling.summary(), *notes)
+        return Outcome(summary, _doubt(labelling), labelling.model, _figures(labelling), preview)
 
     def _labeller(self) -> Labeller:
         from vertebra_labeler.shared.base.model_files import kept_loaded
@@ -55,3 +52,19 @@ class LabelWork:
         from .models import load_labeller
 
         return kept_loaded(load_labeller, self.model, self.device)
+
+
+def _doubt(labelling: Labelling) -> float:
+    """Returns the mean doubt, so that a count in doubt outranks one vertebra that is cut off."""
+    confidences = [vertebra.confidence for vertebra in labelling.vertebrae]
+    return 1 - sum(confidences) / len(confidences) if confidences else 1.0
+
+
+def _figures(labelling: Labelling) -> dict[str, str | float]:
+    levels = [vertebra.level for vertebra in labelling.vertebrae]
+    return {
+        "vertebrae": len(levels),
+        "first": levels[0] if levels else "",
+        "last": levels[-1] if levels else "",
+        "doubtful": " ".join(each.level for each in labelling.vertebrae if not each.sure),
+    }

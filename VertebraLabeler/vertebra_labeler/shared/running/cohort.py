@@ -1,8 +1,8 @@
 """Many scans in one call, unattended."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
@@ -10,14 +10,18 @@ from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import check_output
 from vertebra_labeler.shared.base.progress import ProgressBar
 
-from .cohort_job import UNFINISHED, Job
-from .cohort_summary import PAGE_FILE, TABLE_FILE, Record, is_ours, read_record, write_summaries
+from .cohort_cache import CohortCache
+from .cohort_job import UNFINISHED, Job, Request
+from .cohort_plan import plan, stored_records
+from .cohort_records import Record
+from .cohort_runners import run_here, run_on_cluster
+from .cohort_summary import PAGE_FILE, TABLE_FILE, is_our_page, with_name, write_summaries
 from .finding import find_items
 from .terminal import native_messages_hidden
 from .work import Work
 
-_MOST_DEATHS = 3
-_NO_SCAN = "it holds no image file and no CT series"
+_NOT_REACHED = "the run ended before this scan: run it again"
+_OTHER_RUN = "(Not among the last run's inputs.)"
 
 
 def run_cohort(
@@ -29,84 +33,66 @@ def run_cohort(
     overwrite: bool,
     cluster: str | None,
 ) -> None:
+    """Does `work` on each scan that is not done, and writes the summaries into `output`."""
     if cluster:
         require_extra("cluster", "--cluster", "distributed")
-    output = output.absolute()
+    output = output.resolve()
+    _check_folder(output, sources, overwrite)
     with native_messages_hidden():
-        items, skipped = find_items([source.absolute() for source in sources], series, output)
-        _claim(output, sources, overwrite)
-        model, jobs = work.load(), [Job(work, item, output, tuple(endings)) for item in items]
-        records = {job: job.earlier(model) for job in jobs if job.folder.exists() and not overwrite}
-        waiting = [job for job in jobs if job not in records]
-        progress = ProgressBar("scans", len(jobs), len(records))
-        for record in (record for record in records.values() if record["status"] == "failed"):
-            progress.say(record["message"])
+        request = Request(work, work.load(), output, tuple(endings), overwrite)
+        cache = CohortCache(output)
+        items, skipped = find_items(sources, series, output, cache.remember)
+        (output / UNFINISHED).mkdir(parents=True, exist_ok=True)
+        records = dict(plan(request, items, cache))
+        cache.save()
         try:
-            for job, record in _on_cluster(waiting, cluster) if cluster else _here(waiting):
-                records[job] = record
-                if record["status"] == "failed":
-                    progress.say(record["message"])
-                progress.advance()
+            _run(records, cluster)
         finally:
-            names = {job.item.name for job in jobs}
-            others = (
-                read_record(path) for path in sorted(output.iterdir()) if path.name not in names
-            )
-            passed = (
-                {"scan": str(path), "status": "skipped", "message": _NO_SCAN} for path in skipped
-            )
-            write_summaries(output, [*filter(None, (*map(records.get, jobs), *others)), *passed])
+            rows = [
+                record or job.failure(UserError(_NOT_REACHED)) for job, record in records.items()
+            ]
+            rows += _other_runs_rows(output, records, cache)
+            rows += [Record(each.name, "skipped", each.reason) for each in skipped]
+            write_summaries(output, rows)
             with suppress(OSError):
                 (output / UNFINISHED).rmdir()
-    failed = sum(record["status"] == "failed" for record in records.values())
-    aside = f" Folders without a scan: {len(skipped)}." * bool(skipped)
-    print(f"{len(jobs) - failed} of {len(jobs)} scans are done.{aside} See {output / PAGE_FILE}.")
-    if failed:
-        raise UserError(f"{failed} of {len(jobs)} scans failed: the summary says why")
+    done = sum(row.status == "done" for row in rows[: len(items)])
+    left_out = f" Files and folders left out: {len(skipped)}." if skipped else ""
+    print(f"{done} of {len(items)} scans are done.{left_out} See {output / PAGE_FILE}.")
+    if done < len(items):
+        raise UserError(f"{len(items) - done} of {len(items)} scans failed: the summary says why")
 
 
-def _claim(output: Path, sources: Sequence[Path], overwrite: bool) -> None:
-    """Makes the output folder, unless its summary would replace somebody's file."""
+def _check_folder(output: Path, sources: Sequence[Path], overwrite: bool) -> None:
+    """Refuses an output folder in which the summaries would replace somebody's file."""
     if output.is_file():
         raise UserError(f"{output} is a file, and a cohort needs a folder")
-    ours = (output / UNFINISHED).exists() or is_ours(output / PAGE_FILE)
+    is_ours = (output / UNFINISHED).exists() or is_our_page(output / PAGE_FILE)
+    inputs = [source for source in sources if source.is_file()]
     for name in (TABLE_FILE, PAGE_FILE):
-        inputs = [source for source in sources if source.is_file()]
-        check_output(output / name, (name,), overwrite or ours, inputs)
-    (output / UNFINISHED).mkdir(parents=True, exist_ok=True)
+        check_output(output / name, (name,), overwrite or is_ours, inputs)
 
 
-def _here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Record]]:
-    """The next scan is read while this one is computed.
-
-    A scan that was under way when a run died may be what killed it, so it goes last, and alone.
-    """
-    deaths = {job: job.deaths() for job in jobs}
-    fresh = [job for job in jobs if not deaths[job]]
-    with ThreadPoolExecutor(1) as pool:
-        started = ((job.begin(), pool.submit(job.item.open)) for job in fresh)
-        ahead = next(started, None)
-        for job in fresh:
-            assert ahead
-            (staging, reading), ahead = ahead, next(started, None)
-            yield job, job.run(reading.result, staging)
-    for job in sorted(filter(deaths.get, jobs), key=deaths.__getitem__):
-        if deaths[job] < _MOST_DEATHS:
-            yield job, job.run()
-        else:
-            job.end()
-            yield job, job.failure(f"{deaths[job]} runs died on this scan, perhaps short of memory")
+def _run(records: dict[Job, Record | None], cluster: str | None) -> None:
+    """Fills in the records that are None, and tells of each failure."""
+    waiting = [job for job, record in records.items() if record is None]
+    progress = ProgressBar("scans", len(records), len(records) - len(waiting))
+    for job, record in records.items():
+        if record:
+            job.end()  # A run may have died just after it published this result.
+            if record.status == "failed":
+                progress.say(with_name(record))
+    for job, record in run_on_cluster(waiting, cluster) if cluster else run_here(waiting):
+        records[job] = record
+        if record.status == "failed":
+            progress.say(with_name(record))
+        progress.advance()
 
 
-def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[Job, Record]]:
-    from distributed import Client, as_completed
-
-    with Client(address) as client:
-        futures = {client.submit(Job.run, job, pure=False): job for job in jobs}
-        for future in as_completed(futures):
-            job = futures[future]
-            # A scan that kills the workers it is tried on ends as an exception.
-            yield (
-                job,
-                job.failure(repr(error)) if (error := future.exception()) else future.result(),
-            )
+def _other_runs_rows(output: Path, jobs: Iterable[Job], cache: CohortCache) -> list[Record]:
+    own = {job.folder.name for job in jobs}
+    return [
+        replace(record, message=f"{record.message} {_OTHER_RUN}")
+        for record in stored_records(output, cache)
+        if record.status == "done" and record.folder not in own
+    ]

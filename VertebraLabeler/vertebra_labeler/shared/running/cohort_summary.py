@@ -1,22 +1,18 @@
 """A cohort's table, and its page of previews."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from html import escape
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from vertebra_labeler.shared.base.files import write_text
 from vertebra_labeler.shared.base.tables import write_table
 
-Record = dict[str, Any]
+from .cohort_records import PREVIEW_FILE, Record
+from .fingerprints import digest_of
 
-FORMAT_VERSION = 1
-TABLE_FILE, PAGE_FILE = "summary.csv", "index.html"
-RECORD_FILE, PREVIEW_FILE = "record.json", "preview.jpg"
+TABLE_FILE = "summary.csv"
+PAGE_FILE = "index.html"
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="generator" content="SpineAndBone">
 <meta name="viewport" content="width=device-width"><title>SpineAndBone cohort</title>
@@ -31,55 +27,58 @@ a { color: #8cf } li { color: #fb8 }
 """
 
 
-def is_ours(page: Path) -> bool:
+def is_our_page(page: Path) -> bool:
     return page.is_file() and b'content="SpineAndBone"' in page.read_bytes()
 
 
-def read_record(folder: Path) -> Record | None:
-    """None for a folder that holds no finished scan."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        record = json.loads((folder / RECORD_FILE).read_bytes())
-        if record["format"] <= FORMAT_VERSION and record["folder"] == folder.name:
-            return record
-    return None
+def with_name(record: Record) -> str:
+    """Returns a record's message, with its scan in front unless the message begins with it."""
+    if record.message.startswith(f"cannot use {record.scan}:"):
+        return record.message
+    return f"{_title(record)}: {record.message}"
 
 
 def write_summaries(folder: Path, records: Sequence[Record]) -> None:
-    done = sorted((r for r in records if r["status"] == "done"), key=lambda r: -r["doubt"])
-    failed = [record for record in records if record["status"] != "done"]
+    """Writes the table and the page. A table that somebody has edited is kept beside them."""
     table, page = folder / TABLE_FILE, folder / PAGE_FILE
-    # The page has the digest of the table as it was written, which shows if somebody added to it.
-    if (
-        table.exists()
-        and page.exists()
-        and (digest := _digest(table)) not in page.read_text("utf-8")
-    ):
-        table.replace(table.with_stem(f"summary-edited-{digest[:8]}"))
-    figures = dict.fromkeys(key for record in done for key in record["figures"])
+    if table.exists():
+        # The page ends with the digest of the table as it was written.
+        digest = digest_of(table)
+        if not page.exists() or digest.encode() not in page.read_bytes():
+            table.replace(table.with_stem(f"summary-edited-{digest[:8]}"))
+    _write_table(table, records)
+    write_text(page, _page(records) + f"<!-- {digest_of(table)} -->\n")
+
+
+def _write_table(path: Path, records: Sequence[Record]) -> None:
+    figures = dict.fromkeys(key for record in records for key in record.figures)
     columns = ["scan", "status", "folder", "doubt", *figures, "message", "version", "model"]
-    rows = [
-        [(record | record.get("figures", {})).get(key, "") for key in columns] for record in records
-    ]
-    write_table(table, columns, rows)
-    write_text(page, _page(done, failed) + f"<!-- {_digest(table)} -->\n")
+    columns.append("series")
+    rows = []
+    for record in records:
+        cells = vars(record) | record.figures
+        if record.status != "done":
+            del cells["doubt"]
+        rows.append([cells.get(column, "") for column in columns])
+    write_table(path, columns, rows)
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def _page(done: Sequence[Record], failed: Sequence[Record]) -> str:
-    parts = [_HEAD, f"<h1>{len(done)} done, {len(failed)} failed or skipped</h1>"]
+def _page(records: Sequence[Record]) -> str:
+    done = [record for record in records if record.status == "done"]
+    others = [record for record in records if record.status != "done"]
+    parts = [_HEAD, f"<h1>{len(done)} done, {len(others)} failed or skipped</h1>"]
     parts.append(f'<p>The most doubtful scans come first. <a href="{TABLE_FILE}">Table</a></p><ul>')
-    for record in failed:
-        scan, message = record["scan"], record["message"]
-        parts.append(f"<li>{escape(message if scan in message else f'{scan}: {message}')}</li>")
+    parts += [f"<li>{escape(with_name(record))}</li>" for record in others]
     parts.append("</ul><main>")
-    for record in done:
-        picture = f"{quote(record['folder'])}/{PREVIEW_FILE}"
+    for record in sorted(done, key=lambda record: -record.doubt):
+        picture = f"{quote(record.folder)}/{PREVIEW_FILE}"
         parts.append(
-            f"<figure><figcaption><b>{escape(record['scan'])}</b><br>{escape(record['message'])}"
+            f"<figure><figcaption><b>{escape(_title(record))}</b><br>{escape(record.message)}"
             f'</figcaption><a href="{picture}"><img loading="lazy" src="{picture}" '
             'alt="Preview of the result"></a></figure>'
         )
     return "\n".join([*parts, "</main></html>\n"])
+
+
+def _title(record: Record) -> str:
+    return f"{record.scan}, series {record.series}" if record.series else record.scan

@@ -14,7 +14,7 @@ from vertebra_labeler.shared.base.files import (
 )
 
 from .terminal import native_messages_hidden
-from .work import Work
+from .work import TOO_LITTLE_MEMORY, Work, sentences
 
 
 def run_single(
@@ -25,6 +25,7 @@ def run_single(
     preview: Path | Literal[True] | None,
     overwrite: bool,
 ) -> None:
+    """Does `work` on one scan, and prints its summary. A `preview` of True goes beside `output`."""
     check_output(output, work.endings, overwrite, [source])
     ending = ending_of(output, work.endings)
     if preview is True:
@@ -39,8 +40,13 @@ def run_single(
         scan = reading.result()
     if ending == DICOM_ENDING and not scan.slices:
         raise UserError(f"cannot write {output}: a DICOM result needs a DICOM series to refer to")
-    outcome = work.process(scan, [output], bool(preview))
+    try:
+        # An output may appear while the scan is processed, so the writers look again.
+        outcome = work.process(scan, [output], bool(preview), overwrite)
+    except MemoryError as error:
+        raise UserError(f"cannot use {source}: {TOO_LITTLE_MEMORY}") from error
     if preview and outcome.preview:
+        check_output(preview, PICTURE_ENDINGS, overwrite)
         with replacing(preview) as scratch:
             outcome.preview.save(scratch)
-    print(f"{outcome.summary} {scan.note}".rstrip())
+    print(sentences(outcome.summary, scan.note))

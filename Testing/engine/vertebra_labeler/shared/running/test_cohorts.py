@@ -46,7 +46,7 @@ def scans(tmp_path, block, sample):
 
 def table(folder):
     with (folder / "summary.csv").open(encoding="utf-8") as file:
-        return {row["scan"].split("/scans/")[1]: row for row in csv.DictReader(file)}
+        return {row["scan"]: row for row in csv.DictReader(file)}
 
 
 def stamps(folder):

@@ -122,9 +122,17 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/running/__init__.py
   vertebra_labeler/shared/running/arguments.py
   vertebra_labeler/shared/running/cohort.py
+  vertebra_labeler/shared/running/cohort_cache.py
   vertebra_labeler/shared/running/cohort_job.py
+  vertebra_labeler/shared/running/cohort_migration.py
+  vertebra_labeler/shared/running/cohort_plan.py
+  vertebra_labeler/shared/running/cohort_records.py
+  vertebra_labeler/shared/running/cohort_runners.py
   vertebra_labeler/shared/running/cohort_summary.py
+  vertebra_labeler/shared/running/dicom_folders.py
   vertebra_labeler/shared/running/finding.py
+  vertebra_labeler/shared/running/fingerprints.py
+  vertebra_labeler/shared/running/items.py
   vertebra_labeler/shared/running/single.py
   vertebra_labeler/shared/running/terminal.py
   vertebra_labeler/shared/running/work.py

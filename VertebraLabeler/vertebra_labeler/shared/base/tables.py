@@ -10,43 +10,59 @@ from vertebra_labeler.errors import UserError
 
 from .files import read_text, write_text
 
-ANSWERS = dict.fromkeys(("", "yes", "y", "true", "1"), True) | dict.fromkeys(
-    ("no", "n", "false", "0"), False
-)
+# What a cell of a yes-or-no column means. An empty one means yes.
+ANSWERS = {
+    **dict.fromkeys(("", "yes", "y", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+}
+_SEPARATORS = ",;\t"
+_FORMULA_START = re.compile(r"\s*[=+\-@]")
 
 
 def read_table(path: Path, *headers: Collection[str]) -> list[dict[str, str]]:
-    """The rows below the first that has all the columns of one of `headers`, without empty ones.
+    """Returns a CSV file's rows that are not empty, as cells by their columns' names.
 
-    Column names are put in lower case, with underscores between their words.
+    The header is the first row that has all the columns of one of `headers`. Its names are put in
+    lower case, with underscores between their words.
     """
-    text, readings = read_text(path), []
-    for separator in ",;\t":
-        rows = csv.reader(io.StringIO(text), delimiter=separator)
-        try:
-            for row in rows:
-                names = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in row]
-                if any(set(header) <= set(names) for header in headers):
-                    readings.append((names, [[cell.strip() for cell in row] for row in rows]))
-                    break
-        except csv.Error as error:
-            raise UserError(f"{path} is not a CSV file: {error}") from error
-    if not readings:
+    text = read_text(path)
+    try:
+        readings = [_split(text, separator, headers) for separator in _SEPARATORS]
+    except csv.Error as error:
+        raise UserError(f"{path} is not a CSV file: {error}") from error
+    # The right separator is the one that finds the most columns.
+    names, rows = max(readings, key=lambda reading: len(reading[0]))
+    if not names:
         raise UserError(f"{path} has no header row with the columns {', '.join(headers[0])}")
-    names, cells = max(readings, key=lambda reading: len(reading[0]))
-    if long := next((row for row in cells if any(row[len(names) :])), None):
-        raise UserError(f"{path}: the row of {long[0]} has more cells than the header has columns")
-    return [
-        dict.fromkeys(names, "") | dict(zip(names, row, strict=False)) for row in cells if any(row)
-    ]
+    for row in rows:
+        if any(row[len(names) :]):
+            raise UserError(
+                f"{path}: the row of {row[0]} has more cells than the header has columns"
+            )
+    empty = dict.fromkeys(names, "")
+    return [empty | dict(zip(names, row, strict=False)) for row in rows if any(row)]
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Writes a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = io.StringIO()
+    writer = csv.writer(text)
     for row in (columns, *rows):
-        csv.writer(text).writerow(
-            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
-            for cell in row
-        )
+        writer.writerow(f"'{cell}" if _is_formula(cell) else cell for cell in row)
     write_text(path, text.getvalue())
+
+
+def _split(
+    text: str, separator: str, headers: Sequence[Collection[str]]
+) -> tuple[list[str], list[list[str]]]:
+    """Returns the header's names and the rows below it. Both are empty if there is no header."""
+    rows = csv.reader(io.StringIO(text), delimiter=separator)
+    for row in rows:
+        names = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in row]
+        if any(set(header) <= set(names) for header in headers):
+            return names, [[cell.strip() for cell in below] for below in rows]
+    return [], []
+
+
+def _is_formula(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_FORMULA_START.match(cell))

@@ -69,6 +69,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/outputs/markups.py
   vertebra_labeler/outputs/preview.py
   vertebra_labeler/outputs/straight_views.py
+  vertebra_labeler/outputs/verse.py
   vertebra_labeler/paper/__init__.py
   vertebra_labeler/paper/adversaries.py
   vertebra_labeler/paper/experiments.py
@@ -78,13 +79,18 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/paper/views.py
   vertebra_labeler/reading/__init__.py
   vertebra_labeler/reading/dicom/__init__.py
+  vertebra_labeler/reading/dicom/patients.py
   vertebra_labeler/reading/dicom/phases.py
+  vertebra_labeler/reading/dicom/pixels.py
   vertebra_labeler/reading/dicom/references.py
   vertebra_labeler/reading/dicom/series.py
   vertebra_labeler/reading/dicom/slices.py
   vertebra_labeler/reading/dicom/stacking.py
+  vertebra_labeler/reading/folders.py
   vertebra_labeler/reading/image_files.py
   vertebra_labeler/reading/itk_images.py
+  vertebra_labeler/reading/nifti.py
+  vertebra_labeler/reading/nifti_header.py
   vertebra_labeler/shared/__init__.py
   vertebra_labeler/shared/base/__init__.py
   vertebra_labeler/shared/base/archives.py

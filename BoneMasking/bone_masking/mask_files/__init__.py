@@ -1,14 +1,10 @@
 """Writing a mask as a Slicer segmentation, NIfTI or DICOM, on exactly its own grid."""
 
 import gzip
-import struct
-import tempfile
-from contextlib import nullcontext
+import io
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from bone_masking.bone_mask import BoneMask
 from vertebra_labeler.errors import UserError
@@ -19,22 +15,42 @@ from vertebra_labeler.shared.base.files import (
     ending_of,
     replacing,
 )
-from vertebra_labeler.shared.base.volume import Volume, swap_lps_ras
+from vertebra_labeler.shared.base.volume import Array
 from vertebra_labeler.version import __version__
 
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan
 
+__all__ = ["write_mask"]
+
 SEGMENTATION_ENDING = ".seg.nrrd"
 FORMAT_VERSION = 1
-# Offsets into its header.
-_NIFTI_SIZE, _NIFTI_DESCRIPTION, _NIFTI_FORM_CODES, _NIFTI_SFORM = 42, 148, 252, 280
+_LONGEST_DESCRIPTION = 79  # In a NIfTI header.
 
 
 def write_mask(
     path: str | PathLike[str], mask: BoneMask, scan: "Scan | None" = None, overwrite: bool = False
 ) -> str:
-    """The name's ending picks the format. DICOM needs the scan."""
+    """Writes a mask on its scan's grid. A NIfTI mask of a NIfTI scan repeats the scan's header.
+
+    Args:
+        path: The file, whose ending picks the format: .seg.nrrd, .nii.gz, .nii, or .dcm for a
+            DICOM Segmentation. Missing folders are made.
+        mask: What `mask_bones` or `Masker.mask` gave.
+        scan: What `open_scan` gave for the same scan. DICOM needs it.
+        overwrite: Whether a file that exists may be replaced.
+
+    Returns:
+        Sentences for the user on what the file cannot do, such as load in Slicer. Usually "".
+
+    Raises:
+        UserError: If the ending is unknown, the file exists, or DICOM has no series to refer to.
+
+    Example:
+        >>> mask = mask_bones("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> write_mask("out/bones.nii.gz", mask, overwrite=True)
+        ''
+    """
     path = Path(path)
     check_output(path, MASK_ENDINGS, overwrite, scan.files if scan else ())
     ending = ending_of(path, MASK_ENDINGS)
@@ -44,17 +60,45 @@ def write_mask(
         from .dicom_seg import write_segmentation
 
         return write_segmentation(path, mask, scan)
-    is_nrrd = ending == SEGMENTATION_ENDING
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(_segmentation_header(mask) if is_nrrd else b"")
-        with nullcontext(file) if ending == ".nii" else gzip.GzipFile("", "wb", 1, file, 0) as body:
-            body.write(b"" if is_nrrd else _nifti_header(mask))
-            for plane in mask.labels.voxels:
-                body.write(plane.tobytes())
+    if ending == SEGMENTATION_ENDING:
+        _write_segmentation(path, mask)
+    else:
+        _write_nifti(path, mask, scan)
     return ""
 
 
+def _write_segmentation(path: Path, mask: BoneMask) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(_segmentation_header(mask))
+        with _compressing(file) as body:
+            _write_planes(body, mask.labels.voxels)
+
+
+def _write_nifti(path: Path, mask: BoneMask, scan: "Scan | None") -> None:
+    from vertebra_labeler.reading.nifti import as_nifti
+
+    header, voxels = as_nifti(mask.labels, scan.volume if scan else mask.labels, _description(mask))
+    with (
+        replacing(path) as scratch,
+        scratch.open("wb") as file,
+        _compressing(file) if path.suffix.lower() == ".gz" else file as body,
+    ):
+        body.write(header)
+        _write_planes(body, voxels)
+
+
+def _compressing(file: io.BufferedIOBase) -> gzip.GzipFile:
+    """Fast gzip without a name or a date, so that the same mask gives the same bytes."""
+    return gzip.GzipFile(filename="", mode="wb", compresslevel=1, fileobj=file, mtime=0)
+
+
+def _write_planes(file: io.BufferedIOBase, voxels: Array) -> None:
+    for plane in voxels:
+        file.write(plane.tobytes())
+
+
 def _segmentation_header(mask: BoneMask) -> bytes:
+    """The NRRD header, with the fields that make Slicer load the file as a segmentation."""
     labels = mask.labels
     *axes, origin = (f"({x!r},{y!r},{z!r})" for x, y, z in labels.affine[:3].T.tolist())
     lines = [
@@ -90,23 +134,10 @@ def _segmentation_header(mask: BoneMask) -> bytes:
     return "\n".join([*lines, "", ""]).encode()
 
 
-def _nifti_header(mask: BoneMask) -> bytes:
-    from vertebra_labeler.reading.image_files import is_skewed, write_image_file
-
-    labels, skewed = mask.labels, is_skewed(mask.labels.affine)
-    # ITK cannot write skewed axes, so they go into its header afterwards, as does the size.
-    affine = np.diag([*labels.spacing, 1])[[2, 1, 0, 3]] if skewed else labels.affine
-    with tempfile.TemporaryDirectory() as folder:
-        write_image_file(Path(folder) / "a.nii", Volume(np.zeros((2, 2, 2), np.uint8), affine))
-        content = bytearray((Path(folder) / "a.nii").read_bytes()[:-8])
-    struct.pack_into("=3h", content, _NIFTI_SIZE, *labels.shape[::-1])
-    if skewed:
-        rows = swap_lps_ras(labels.affine[:3, [2, 1, 0, 3]].T).T
-        struct.pack_into("=2h", content, _NIFTI_FORM_CODES, 0, 1)
-        struct.pack_into("=12f", content, _NIFTI_SFORM, *rows.ravel())
-    # NIfTI has no names to carry a question mark.
-    doubt = f"; doubtful: {' '.join(mask.doubtful)}" if mask.doubtful else ""
+def _description(mask: BoneMask) -> str:
+    """What made the mask, and its doubtful levels, as NIfTI has no names to mark them in."""
     maker = f"SpineAndBone {__version__} {mask.model}".rstrip()
-    text = maker + (doubt if len(maker + doubt) < 80 else "; doubtful: most levels")
-    struct.pack_into("80s", content, _NIFTI_DESCRIPTION, text.encode())
-    return bytes(content)
+    if not mask.doubtful:
+        return maker
+    text = f"{maker}; doubtful: {' '.join(mask.doubtful)}"
+    return text if len(text) <= _LONGEST_DESCRIPTION else f"{maker}; doubtful: most levels"

@@ -1,77 +1,145 @@
 """A mask as a DICOM Segmentation, with a frame on each slice of its series that has bone."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import highdicom
 import numpy as np
 from highdicom import seg
+from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
+from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+from pydicom.valuerep import format_number_as_ds
 
-from bone_masking.bone_mask import BoneMask
+from bone_masking.bone_mask import BoneMask, Segment
 from bone_masking.supervoxels.grid import on_grid
-from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import Scan
-from vertebra_labeler.reading.dicom.references import (
-    new_series,
-    save,
-    source_headers,
-)
-from vertebra_labeler.reading.image_files import is_skewed
-from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.reading.dicom.references import Source, new_series, save, source_of
+from vertebra_labeler.reading.dicom.slices import Slice, heights_of
+from vertebra_labeler.shared.base.volume import Array, Volume, unit
 from vertebra_labeler.version import __version__
 
 _SERIES_NUMBER = 902
+_OFF_GRID = 0.25  # A slice further than this share of a voxel from its place is tilted or uneven.
 
 
 def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> str:
-    headers, framed = source_headers(scan), scan.slices[0].frame is not None
-    if framed and len(headers) > 1:
-        raise UserError(
-            "a DICOM Segmentation cannot refer to a series of several multi-frame files"
-        )
-    numbers = np.zeros(256, np.uint8)
-    numbers[[segment.label for segment in mask.segments]] = np.arange(len(mask.segments)) + 1
-    count = int(headers[0].NumberOfFrames) if framed else len(headers)
-    pixels = np.zeros((count, *scan.slices[0].size[::-1]), np.uint8)
+    """Writes the file. Returns sentences on what it cannot do, or ""."""
+    source = source_of(scan)
+    spacing = _slice_spacing(scan)
+    stand_ins = [_stand_in(each, source, scan.slices[0], spacing) for each in scan.slices]
+    segmentation = seg.Segmentation(
+        stand_ins,
+        _segment_numbers(mask, scan.slices),
+        seg.SegmentationTypeValues.BINARY,
+        [_described(segment, number, mask) for number, segment in enumerate(mask.segments, 1)],
+        manufacturer_model_name="bone-masking",
+        device_serial_number=mask.model or "none",
+        transfer_syntax_uid=ExplicitVRLittleEndian,
+        **new_series(_SERIES_NUMBER, "Bone mask"),
+    )
+    slices = {
+        header.SOPInstanceUID: each for header, each in zip(stand_ins, scan.slices, strict=True)
+    }
+    _refer_to_slices(segmentation, slices, source)
+    save(path, segmentation)
+    return f"{source.note} {_loading_note(scan.slices, spacing)}".strip()
+
+
+def _slice_spacing(scan: Scan) -> float:
+    """The measured distance between the scan's planes, along their normal."""
+    return float(abs(scan.volume.affine[:3, 0] @ scan.slices[0].affine[:3, 0]))
+
+
+def _stand_in(image: Slice, source: Source, first: Slice, spacing: float) -> Dataset:
+    """A plain CT header for a slice, with the first slice's orientation and the measured spacing.
+
+    highdicom copies its sources' geometry, and refuses those that differ in the last decimal, or
+    are frames of several files. So it gets these in place of the series' own headers.
+    """
+    header = source.header(image.path)
+    _, down, across = first.affine[:3, :3].T
+    header.ImagePositionPatient = _decimal_strings(image.affine[:3, 3])
+    header.ImageOrientationPatient = _decimal_strings([*unit(across), *unit(down)])
+    header.PixelSpacing = _decimal_strings(np.linalg.norm([down, across], axis=1))
+    header.SliceThickness = header.SpacingBetweenSlices = _decimal_strings([spacing])
+    header.SOPClassUID, header.SOPInstanceUID = CTImageStorage, generate_uid()
+    header.Columns, header.Rows = image.size
+    return header
+
+
+def _decimal_strings(numbers: Iterable[float]) -> list[str]:
+    """The numbers within the 16 characters that DICOM allows each."""
+    return [format_number_as_ds(round(float(number), 8)) for number in numbers]
+
+
+def _segment_numbers(mask: BoneMask, slices: Sequence[Slice]) -> Array:
+    """Each pixel's segment, counted from 1, on the series' own slices."""
+    number_of_label = np.zeros(256, np.uint8)
+    for number, segment in enumerate(mask.segments, 1):
+        number_of_label[segment.label] = number
+    pixels = np.zeros((len(slices), *slices[0].size[::-1]), np.uint8)
     # The mask's planes need not be the series' own, as uneven slices are interpolated.
-    for index, each in enumerate(scan.slices):
-        plane = Volume(pixels[:1], each.affine)
-        pixels[each.frame if framed else index] = numbers[on_grid(mask.labels, plane)[0]]
-    for header in headers:
-        if not framed and not header.get("SliceThickness"):
-            header.SliceThickness = f"{scan.volume.spacing[0]:.4f}"
+    for index, each in enumerate(slices):
+        (labels,) = on_grid(mask.labels, Volume(pixels[:1], each.affine))
+        pixels[index] = number_of_label[labels]
+    return pixels
+
+
+def _described(segment: Segment, number: int, mask: BoneMask) -> seg.SegmentDescription:
+    category, kind = segment.concepts
     algorithm = highdicom.AlgorithmIdentificationSequence(
         "SpineAndBone",
         codes.DCM.ArtificialIntelligence,
         __version__,
         parameters={"model": mask.model or "none"},
     )
-    descriptions = [
-        seg.SegmentDescription(
-            number,
-            segment.name,
-            *(Code(*concept) for concept in segment.concepts),
-            seg.SegmentAlgorithmTypeValues.SEMIAUTOMATIC
-            if mask.edited
-            else seg.SegmentAlgorithmTypeValues.AUTOMATIC,
-            algorithm,
-            display_color=highdicom.color.CIELabColor.from_rgb(
-                *(round(255 * c) for c in segment.colour)
-            ),
-        )
-        for number, segment in enumerate(mask.segments, 1)
-    ]
-    segmentation = seg.Segmentation(
-        headers,
-        pixels,
-        seg.SegmentationTypeValues.BINARY,
-        descriptions,
-        manufacturer_model_name="bone-masking",
-        device_serial_number=mask.model or "none",
-        **new_series(_SERIES_NUMBER, "Bone mask"),
+    red, green, blue = (round(255 * channel) for channel in segment.colour)
+    return seg.SegmentDescription(
+        number,
+        segment.name,
+        Code(*category),
+        Code(*kind),
+        "SEMIAUTOMATIC" if mask.edited else "AUTOMATIC",
+        algorithm,
+        display_color=highdicom.color.CIELabColor.from_rgb(red, green, blue),
     )
-    save(path, segmentation)
-    if is_skewed(scan.volume.affine) or len(scan.slices) != scan.volume.shape[0]:
-        return "3D Slicer cannot load the DICOM Segmentation of a tilted or uneven series."
-    return ""
+
+
+def _refer_to_slices(segmentation: Dataset, slices: dict[str, Slice], source: Source) -> None:
+    """Replaces each reference to a stand-in, whose UID is the key of its slice, by the real one."""
+    for groups in segmentation.PerFrameFunctionalGroupsSequence:
+        reference = groups.DerivationImageSequence[0].SourceImageSequence[0]
+        # The frames of several segments on one slice share their reference.
+        if image := slices.get(reference.ReferencedSOPInstanceUID):
+            reference.update(_reference(*source.images[image.path]))
+            if image.frame is not None:
+                reference.ReferencedFrameNumber = image.frame + 1
+    files = [_reference(*uids) for uids in source.images.values()]
+    segmentation.SourceImageSequence = files
+    segmentation.ReferencedSeriesSequence[0].ReferencedInstanceSequence = files
+
+
+def _reference(class_uid: str, instance_uid: str) -> Dataset:
+    reference = Dataset()
+    reference.ReferencedSOPClassUID = class_uid
+    reference.ReferencedSOPInstanceUID = instance_uid
+    return reference
+
+
+def _loading_note(slices: Sequence[Slice], spacing: float) -> str:
+    """A sentence if Slicer, whose dcmqi puts all frames on one upright grid, would go wrong."""
+    origins = np.array([each.affine[:3, 3] for each in slices])
+    indices = Volume(np.empty(0), slices[0].affine).to_index(origins)
+    steps = (heights_of(slices) - heights_of(slices)[0]) / spacing
+    if np.abs(indices[:, 1:]).max() > _OFF_GRID:
+        cause = "tilted"
+    elif np.abs(steps - np.arange(len(slices))).max() > _OFF_GRID:
+        cause = "unevenly spaced"
+    else:
+        return ""
+    return (
+        f"Its slices are {cause}, so 3D Slicer (dcmqi) cannot load this DICOM Segmentation "
+        "correctly: for Slicer, write .seg.nrrd."
+    )

@@ -1,6 +1,5 @@
 """Writing a labelling in the format that a file's name asks for."""
 
-import json
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,17 +14,17 @@ from vertebra_labeler.shared.base.files import (
     DICOM_ENDING,
     check_output,
     ending_of,
-    write_text,
 )
-from vertebra_labeler.shared.base.levels import LABEL_OF_LEVEL, SACRUM_LABEL
 from vertebra_labeler.shared.base.tables import write_table
-from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.version import __version__
 
 from .markups import write_markups
+from .verse import write_verse
 
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan
+
+__all__ = ["write_labelling"]
 
 _CSV_COLUMNS = (
     "level",
@@ -36,6 +35,7 @@ _CSV_COLUMNS = (
     "sure",
     "version",
     "model",
+    "reviewed",
 )
 
 
@@ -46,50 +46,57 @@ def write_labelling(
     overwrite: bool = False,
     reviewed: bool = False,
 ) -> str:
-    """VerSe's JSON and DICOM need the scan."""
+    """Writes the vertebrae's names, centres and confidence.
+
+    Args:
+        path: The file, whose ending picks the format: .mrk.json for Slicer's markups, .csv, or
+            .dcm for a DICOM Structured Report, all in LPS millimetres; or .json for VerSe's
+            format, in voxels along the scan's stored axes. Missing folders are made.
+        labelling: What `label_vertebrae` or `Labeller.label` gave.
+        scan: What `open_scan` gave for the same scan. VerSe's format and DICOM need it.
+        overwrite: Whether a file that exists may be replaced.
+        reviewed: Whether a person has checked the levels. Every format records it.
+
+    Returns:
+        A sentence for the user if a DICOM result cannot be tied to its series. Usually "".
+
+    Raises:
+        UserError: If the ending is unknown, the file exists, or the format lacks its scan.
+
+    Example:
+        >>> labelling = label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> write_labelling("out/centres.csv", labelling, overwrite=True)
+        ''
+    """
     path = Path(path)
     check_output(path, CENTRE_ENDINGS, overwrite, scan.files if scan else ())
     ending = ending_of(path, CENTRE_ENDINGS)
     if ending == ENDING:
         write_markups(path, labelling, reviewed)
     elif ending == ".csv":
-        rows = [
-            (
-                v.level,
-                *np.round(v.position, 3),
-                round(v.confidence, 4),
-                "yes" if v.sure else "no",
-                __version__,
-                labelling.model,
-            )
-            for v in labelling.vertebrae
-        ]
-        write_table(path, _CSV_COLUMNS, rows)
+        _write_csv(path, labelling, reviewed)
     elif scan is None:
         raise UserError(f"cannot write {path} without the scan, which its format refers to")
     elif ending == DICOM_ENDING:
         from .dicom_report import write_report
 
-        write_report(path, labelling, scan)
+        return write_report(path, labelling, scan, reviewed)
     else:
-        _write_verse(path, labelling, scan.volume)
+        write_verse(path, labelling, scan.volume, reviewed)
     return ""
 
 
-def _write_verse(path: Path, labelling: Labelling, scan: Volume) -> None:
-    """Voxels along the scan's stored axes. VerSe has one number for the sacrum, which S1 takes."""
-    upright, direction = scan.reoriented(), []
-    for step in upright.to_index(scan.to_lps(np.eye(3)[::-1])) - upright.to_index(
-        scan.to_lps(np.zeros(3))
-    ):
-        axis = int(np.abs(step).argmax())
-        direction.append(("SPL" if step[axis] > 0 else "IAR")[axis])
-    entries: list[dict[str, object]] = [
-        {"direction": direction, "version": __version__, "model": labelling.model}
+def _write_csv(path: Path, labelling: Labelling, reviewed: bool) -> None:
+    rows = [
+        (
+            vertebra.level,
+            *np.round(vertebra.position, 3),
+            round(vertebra.confidence, 4),
+            "yes" if vertebra.sure else "no",
+            __version__,
+            labelling.model,
+            "yes" if reviewed else "no",
+        )
+        for vertebra in labelling.vertebrae
     ]
-    labels = LABEL_OF_LEVEL | {"S1": SACRUM_LABEL}
-    for vertebra in (v for v in labelling.vertebrae if v.level in labels):
-        place = dict(zip("ZYX", scan.to_index(vertebra.position).round(3).tolist(), strict=True))
-        doubt = {"confidence": round(vertebra.confidence, 4), "sure": vertebra.sure}
-        entries.append({"label": labels[vertebra.level], **dict(reversed(place.items())), **doubt})
-    write_text(path, json.dumps(entries, indent=2) + "\n")
+    write_table(path, _CSV_COLUMNS, rows)

@@ -10,25 +10,29 @@ from pydicom.sr.coding import Code
 
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.reading import Scan
-from vertebra_labeler.reading.dicom.references import (
-    new_series,
-    save,
-    source_headers,
-)
+from vertebra_labeler.reading.dicom.references import new_series, save, source_of
 from vertebra_labeler.shared.base.terminology import VERTEBRA, level_concept
 from vertebra_labeler.version import __version__
 
+from .markups import HIGHEST_SHOWN_CONFIDENCE
+
 _SERIES_NUMBER = 901
 _CERTAINTY = Code("111012", "DCM", "Certainty of Finding")
+_PROCEDURE = Code("25045-6", "LN", "CT unspecified body region")
+# DICOM's own Verification Flag needs the reviewer's name and organisation, which are not known.
+_SCHEME = "99SPINEANDBONE"
+_REVIEW_STATUS = Code("REVIEW", _SCHEME, "Review status")
+_REVIEWED = Code("REVIEWED", _SCHEME, "Reviewed")
 
 
-def write_report(path: Path, labelling: Labelling, scan: Scan) -> None:
-    headers = source_headers(scan)
+def write_report(path: Path, labelling: Labelling, scan: Scan, reviewed: bool) -> str:
+    """Writes the file. Returns a sentence if it cannot be tied to its series, or ""."""
+    source = source_of(scan)
     algorithm = sr.AlgorithmIdentification(
         "SpineAndBone", __version__, [f"model {labelling.model}"]
     )
     groups = [
-        _point(vertebra, headers[0].FrameOfReferenceUID, algorithm)
+        _point(vertebra, source.context.FrameOfReferenceUID, algorithm, reviewed)
         for vertebra in labelling.vertebrae
     ]
     # A report needs one group at least.
@@ -36,30 +40,42 @@ def write_report(path: Path, labelling: Labelling, scan: Scan) -> None:
         sr.TrackingIdentifier(highdicom.UID(), "No spine found"), algorithm_id=algorithm
     )
     device = sr.DeviceObserverIdentifyingAttributes(highdicom.UID(), "SpineAndBone")
+    observer = sr.ObserverContext(codes.DCM.Device, device)
     content = sr.MeasurementReport(
-        sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, device)),
-        Code("25045-6", "LN", "CT unspecified body region"),
-        groups or [nothing],
+        sr.ObservationContext(observer_device_context=observer), _PROCEDURE, groups or [nothing]
     )
-    save(
-        path,
-        sr.Comprehensive3DSR(
-            headers, content[0], **new_series(_SERIES_NUMBER, "Vertebral centres")
-        ),
+    scheme = highdicom.coding_schemes.CodingSchemeIdentificationItem(_SCHEME, "SpineAndBone")
+    report = sr.Comprehensive3DSR(
+        [source.header(file) for file in scan.files],
+        content[0],
+        is_complete=reviewed,
+        is_final=reviewed,
+        coding_schemes=[scheme] if reviewed else None,
+        **new_series(_SERIES_NUMBER, "Vertebral centres"),
     )
+    save(path, report)
+    return source.note
 
 
 def _point(
-    vertebra: Vertebra, frame_of_reference: str, algorithm: sr.AlgorithmIdentification
+    vertebra: Vertebra,
+    frame_of_reference: str,
+    algorithm: sr.AlgorithmIdentification,
+    reviewed: bool,
 ) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
-    """A level that may be wrong has a question mark, and no code that would state it as fact."""
-    site = level_concept(vertebra.level) if vertebra.sure else VERTEBRA
-    certainty = round(100 * min(vertebra.confidence, 0.99))
+    """One vertebra's group. A doubtful level that nobody has reviewed is not coded as fact."""
+    if vertebra.sure or reviewed:
+        name, site = vertebra.level, level_concept(vertebra.level)
+    else:
+        name, site = f"{vertebra.level}?", VERTEBRA
+    certainty = round(100 * min(vertebra.confidence, HIGHEST_SHOWN_CONFIDENCE))
+    review = [sr.QualitativeEvaluation(_REVIEW_STATUS, _REVIEWED)] if reviewed else None
     return sr.PlanarROIMeasurementsAndQualitativeEvaluations(
-        sr.TrackingIdentifier(highdicom.UID(), vertebra.level + "?" * (not vertebra.sure)),
+        sr.TrackingIdentifier(highdicom.UID(), name),
         sr.ImageRegion3D("POINT", np.array([vertebra.position]), frame_of_reference),
         finding_type=Code(*VERTEBRA),
         finding_sites=[sr.FindingSite(Code(*site))],
         algorithm_id=algorithm,
         measurements=[sr.Measurement(_CERTAINTY, certainty, Code("%", "UCUM", "Percent"))],
+        qualitative_evaluations=review,
     )

@@ -12,7 +12,12 @@ from vertebra_labeler.shared.base.volume import Volume
 from .straight_views import StraightViews
 
 _ZOOM = 2
-_NAME_COLUMN = 110
+_NAME_COLUMN = 110  # In pixels, as are the sizes below.
+_EMPTY_WIDTH = 590
+_MARGIN = 8
+_FONT_SIZE = 15
+_LINE_HEIGHT = 20
+_LETTERS_PER_LINE = 75
 
 
 def draw_labels(views: StraightViews, labelling: Labelling, zoom: float = _ZOOM) -> Image.Image:
@@ -24,35 +29,29 @@ def draw_labels(views: StraightViews, labelling: Labelling, zoom: float = _ZOOM)
         picture.paste(
             Image.fromarray(view).resize((width, height), Image.Resampling.BILINEAR), (left, 0)
         )
-    draw, font, radius = (
-        ImageDraw.Draw(picture),
-        ImageFont.load_default(6 + 6 * zoom),
-        1.5 + 1.5 * zoom,
-    )
+    draw = ImageDraw.Draw(picture)
+    font = ImageFont.load_default(6 + 6 * zoom)
+    radius = 1.5 + 1.5 * zoom
     pixels = zoom * (views.pixels(np.array([v.position for v in labelling.vertebrae])) + 0.5)
     for vertebra, (y, sagittal, coronal) in zip(labelling.vertebrae, pixels, strict=True):
         colour = colour_of(vertebra.level)
         for x in (sagittal, width + names + coronal):
-            draw.ellipse(
-                (x - radius, y - radius, x + radius, y + radius),
-                colour if vertebra.sure else None,
-                colour,
-                2,
-            )
-        draw.text(
-            (width + names / 2, y), vertebra.level + " ?" * (not vertebra.sure), colour, font, "mm"
-        )
+            box = (x - radius, y - radius, x + radius, y + radius)
+            draw.ellipse(box, fill=colour if vertebra.sure else None, outline=colour, width=2)
+        name = vertebra.level if vertebra.sure else f"{vertebra.level} ?"
+        draw.text((width + names / 2, y), name, colour, font, anchor="mm")
     return picture
 
 
 def draw_preview(scan: Volume, labelling: Labelling) -> Image.Image:
     """The labelled views above a caption."""
-    picture = Image.new("RGB", (590, 0))
+    picture = Image.new("RGB", (_EMPTY_WIDTH, 0))
     if labelling.evidence:
         picture = draw_labels(StraightViews(scan, labelling.evidence), labelling)
-    caption = textwrap.wrap(labelling.summary(), 75)
-    page = picture.crop((0, 0, picture.width, picture.height + 20 * len(caption) + 16))
-    ImageDraw.Draw(page).text(
-        (8, picture.height + 8), "\n".join(caption), "white", ImageFont.load_default(15)
-    )
+    caption = textwrap.wrap(labelling.summary(), _LETTERS_PER_LINE)
+    height = picture.height + _LINE_HEIGHT * len(caption) + 2 * _MARGIN
+    page = picture.crop((0, 0, picture.width, height))
+    corner = (_MARGIN, picture.height + _MARGIN)
+    font = ImageFont.load_default(_FONT_SIZE)
+    ImageDraw.Draw(page).text(corner, "\n".join(caption), "white", font)
     return page

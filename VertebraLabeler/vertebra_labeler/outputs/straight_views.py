@@ -13,6 +13,7 @@ _WINDOW_HU = (-200, 900)
 _MIDLINE_SLAB_MM = (-2, 0, 2)
 _RIB_SLAB_MM = range(0, 40, 3)
 _BODY_HALF_WIDTH_MM = 22
+_BLEND_MM = 6  # Over this width the bodies' section fades into the ribs' projection.
 
 
 class StraightViews:
@@ -27,6 +28,7 @@ class StraightViews:
         columns = np.arange(-_HALF_WIDTH_MM, _HALF_WIDTH_MM)
 
         def slab(across: Array, through: Array, depths: Array) -> Array:
+            """Values along the line, in a plane at each depth, as (depth, row, column)."""
             plane = line.points[:, None] + columns[:, None] * across[:, None]
             indices = scan.to_index(plane + depths[:, None, None, None] * through[:, None])
             values = ndimage.map_coordinates(
@@ -39,7 +41,7 @@ class StraightViews:
         # The bodies are shown in section, and beside them the ribs, which lie further back.
         bodies = slab(line.left, line.posterior, thin).mean(0)
         ribs = slab(line.left, line.posterior, np.array(_RIB_SLAB_MM)).max(0)
-        beside = np.clip((np.abs(columns) - _BODY_HALF_WIDTH_MM) / 6 + 0.5, 0, 1)
+        beside = np.clip((np.abs(columns) - _BODY_HALF_WIDTH_MM) / _BLEND_MM + 0.5, 0, 1)
         self.coronal = _grey(beside * ribs + (1 - beside) * bodies)
 
     def pixels(self, positions: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -13,50 +13,85 @@ from vertebra_labeler.errors import ScanError
 from vertebra_labeler.shared.base.scan_checks import check_hounsfield
 from vertebra_labeler.shared.base.volume import Volume
 
-from .dicom.series import choose
+from .dicom.series import NoDicomError, choose
 from .dicom.slices import Slice
 from .dicom.stacking import stacked
+from .folders import files_under as files_under
+from .folders import search, why_no_scan
 from .image_files import is_image_file, read_image_file
 from .itk_images import to_volume
+
+__all__ = ["Scan", "ScanSource", "open_scan", "read_scan"]
 
 ScanSource: TypeAlias = str | PathLike[str] | sitk.Image
 
 
 @dataclass(frozen=True)
 class Scan:
-    """A CT with its axes as they are stored, and where it came from."""
+    """A CT with its axes as they are stored, and where it came from.
+
+    Attributes:
+        volume: The voxels in Hounsfield units, indexed (slice, row, column) as SimpleITK's arrays
+            are, with the affine that takes an index to LPS millimetres.
+        slices: For DICOM, the slices in order of position. Results in DICOM refer to them.
+        note: Sentences on what the reader chose, interpolated or left out. Usually empty.
+        series: For DICOM, the name that picks this scan again, such as "2", or "4:2" for the
+            second phase of series 4.
+    """
 
     volume: Volume
-    slices: tuple[Slice, ...] = ()  # For DICOM, in order of position.
-    note: str = ""  # What the reader had to choose or make up.
-    series: str = ""  # For DICOM, the name that picks it again, such as "2" or "4:2".
+    slices: tuple[Slice, ...] = field(default=(), repr=False)
+    note: str = ""
+    series: str = ""
 
     @property
     def files(self) -> list[Path]:
+        """The DICOM files that hold its slices. Empty for an image file."""
         return list(dict.fromkeys(each.path for each in self.slices))
 
 
 def open_scan(source: ScanSource, series: str | None = None, files: Sequence[Path] = ()) -> Scan:
-    """`series` picks one of a DICOM folder's several, and `files` replaces the search of it."""
-    with _naming(source):
+    """Reads a CT, and keeps its axes as they are stored.
+
+    Args:
+        source: A NIfTI, NRRD or MetaImage file; a DICOM folder, DICOMDIR or multi-frame file; or
+            a SimpleITK image.
+        series: Which of a DICOM folder's series to read, by its listed name or its UID. A colon
+            and a number after it pick a phase, as in "4:2".
+        files: The DICOM files to choose from, in place of all those under `source`.
+
+    Raises:
+        ScanError: If it cannot be read, or is not a CT in Hounsfield units.
+
+    Example:
+        >>> scan = open_scan("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> len(scan.volume.voxels), scan.note
+        (133, '')
+    """
+    with _errors_naming(source):
         scan = _read(source, series, files)
         check_hounsfield(scan.volume.reoriented())
     return scan
 
 
 def read_scan(source: ScanSource, series: str | None = None) -> Volume:
-    """A CT, with its axes nearest to (superior, posterior, left)."""
+    """Reads a CT, with its axes turned to run nearest to (superior, posterior, left).
+
+    It takes the arguments of `open_scan`, and raises the same errors. The voxels are in Hounsfield
+    units and are not resampled. The affine takes an index to LPS millimetres.
+
+    Example:
+        >>> volume = read_scan("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> float(volume.spacing[0])  # Millimetres from one axial slice to the next.
+        2.5
+    """
     return open_scan(source, series).volume.reoriented()
 
 
 def read_volume(source: ScanSource) -> Volume:
-    """As `read_scan`, for any 3D image."""
-    with _naming(source):
+    """Reads any 3D image, such as a mask, with the axes that `read_scan` gives."""
+    with _errors_naming(source):
         return _read(source, None, ()).volume.reoriented()
-
-
-def files_under(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
 def _read(source: ScanSource, series: str | None, files: Sequence[Path]) -> Scan:
@@ -66,20 +101,33 @@ def _read(source: ScanSource, series: str | None, files: Sequence[Path]) -> Scan
     if not path.exists():
         raise ScanError("there is no such file or folder")
     if path.is_file() and is_image_file(path):
-        return Scan(read_image_file(path))
+        volume, note = read_image_file(path)
+        return Scan(volume, note=note)
     folder = path.parent if path.name.upper() == "DICOMDIR" else path
-    files = files or (files_under(folder) if folder.is_dir() else [path])
-    slices, name, phase = choose(files, series)
-    volume, spacing = stacked(slices)
-    empty = sum(not file.stat().st_size for file in files if file.name[0] != ".")
-    notes = phase, spacing, f"Empty files, which may be lost slices: {empty}." * bool(empty)
-    return Scan(volume, tuple(slices), " ".join(filter(None, notes)), name)
+    return _read_dicom(files or (search(folder) if folder.is_dir() else [path]), series)
+
+
+def _read_dicom(paths: Sequence[Path], series: str | None) -> Scan:
+    try:
+        chosen = choose(paths, series)
+    except NoDicomError:
+        raise ScanError(why_no_scan(paths)) from None
+    volume, interpolation = stacked(chosen.slices)
+    note = " ".join([*chosen.notes, interpolation]).strip()
+    return Scan(volume, tuple(chosen.slices), note, chosen.name)
 
 
 @contextmanager
-def _naming(source: ScanSource) -> Iterator[None]:
+def _errors_naming(source: ScanSource) -> Iterator[None]:
+    """Puts the scan's name in front of the cause."""
+    name = "the image" if isinstance(source, sitk.Image) else source
     try:
         yield
     except ScanError as error:
-        name = "the image" if isinstance(source, sitk.Image) else source
-        raise ScanError(f"cannot use {name}: {error}") from error
+        error.args = (f"cannot use {name}: {error}",)
+        raise
+    except MemoryError as error:
+        raise ScanError(
+            f"cannot use {name}: there is too little memory to hold it: close other programs, "
+            "crop it, or use a larger machine"
+        ) from error

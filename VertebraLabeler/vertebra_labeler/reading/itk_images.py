@@ -1,8 +1,7 @@
-"""Between SimpleITK images and volumes."""
+"""Converting between SimpleITK's images and volumes."""
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -21,22 +20,28 @@ class _Pixels:
 
 
 def shared_array(image: sitk.Image) -> Array:
+    """The image's voxels, indexed (slice, row, column), without a copy."""
     return np.asarray(_Pixels(image))
 
 
-def affine_of(header: Any) -> Array:
-    """For the (k, j, i) array of an image, or of a reader that has read its header."""
-    dimension = header.GetDimension()
-    axes = np.reshape(header.GetDirection(), (dimension, dimension)) * header.GetSpacing()
-    affine = np.eye(4)
-    affine[:3] = np.c_[axes[:3, 2::-1], header.GetOrigin()[:3]]
-    return affine
+def read_voxels(reader: sitk.ImageFileReader) -> sitk.Image:
+    """The reader's image. A lack of memory is raised as such, and not as one of ITK's errors."""
+    try:
+        return reader.Execute()
+    except RuntimeError as error:
+        if re.search("Failed to allocate|bad.alloc", str(error)):
+            raise MemoryError from error
+        raise
 
 
 def to_volume(image: sitk.Image) -> Volume:
+    """A volume that shares the image's memory. Axes of length one after the third are dropped."""
     check_grid(image.GetSize(), image.GetSpacing(), image.GetNumberOfComponentsPerPixel())
-    voxels = shared_array(image).reshape(image.GetSize()[2::-1])
-    return Volume(voxels, affine_of(image))
+    dimension = image.GetDimension()
+    axes = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
+    affine = np.eye(4)
+    affine[:3] = np.c_[axes[:3, 2::-1], image.GetOrigin()[:3]]
+    return Volume(shared_array(image).reshape(image.GetSize()[2::-1]), affine)
 
 
 def to_image(volume: Volume) -> sitk.Image:
@@ -49,11 +54,12 @@ def to_image(volume: Volume) -> sitk.Image:
 
 
 def itk_can_open(path: Path) -> bool:
-    """A name that is not valid Unicode makes SimpleITK abort the whole process."""
+    """Whether the name is valid Unicode. Any other makes SimpleITK abort the whole process."""
     return not re.search("[\ud800-\udfff]", str(path))
 
 
 def itk_name(path: Path) -> str:
+    """The path as a name that SimpleITK can open."""
     if not itk_can_open(path):
         raise ScanError("its path has letters in an encoding other than UTF-8: rename it")
     return str(path)

@@ -1,13 +1,15 @@
 """What a DICOM result takes from the series that it refers to."""
 
-import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import highdicom
 import numpy as np
 import pydicom
+from pydicom.datadict import keyword_for_tag
+from pydicom.uid import CTImageStorage, generate_uid
 from pydicom.valuerep import DA, TM
 
 from vertebra_labeler.errors import ScanError, UserError
@@ -20,9 +22,8 @@ from .phases import phases_of
 from .series import ct_series
 from .stacking import stacked
 
-# Their warnings about other people's headers quote the values, such as the patient's name.
-warnings.filterwarnings("ignore", category=UserWarning, module="(high|py)dicom")
-
+# The groups that hold the patient, the study and the trial. highdicom takes what a result needs.
+_CONTEXT_GROUPS = (0x0008, 0x0010, 0x0012, 0x0032, 0x0038)
 _MAY_BE_EMPTY = (
     "PatientID",
     "PatientName",
@@ -35,27 +36,47 @@ _MAY_BE_EMPTY = (
     "ReferringPhysicianName",
 )
 _DATES_AND_TIMES = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM}
-_REQUIRED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")
+_SERIES_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
+_ALSO_KEPT = (*_SERIES_UIDS, "StudyID", "PositionReferenceIndicator", "LossyImageCompression")
+_UTF_8 = "ISO_IR 192"
+_SAMPLED_VOXELS = 2000
+_TISSUE_HU = -500  # Programs differ in the values that they give to padding.
+_LEAST_AGREEMENT = 0.9
 
 
-def source_headers(scan: Scan) -> list[Any]:
-    """One for each file, in the order of the slices."""
+@dataclass(frozen=True)
+class Source:
+    """The series that a result refers to, with what highdicom would refuse in it put right."""
+
+    context: pydicom.Dataset  # The patient, the study and the series, as the first slice has them.
+    images: dict[Path, tuple[str, str]]  # The class and the instance UID of each file.
+    note: str  # A sentence for the user, if the result cannot be tied to the series.
+
+    def header(self, path: Path) -> pydicom.Dataset:
+        """A header with the UIDs of that file, and the context of the whole series."""
+        header = pydicom.Dataset({element.tag: element for element in self.context})
+        header.SOPClassUID, header.SOPInstanceUID = self.images[path]
+        return header
+
+
+def source_of(scan: Scan) -> Source:
+    """What a result needs from the scan's series. A UID that the series lacks is made up."""
     if not scan.slices:
         raise UserError("a DICOM result must refer to a DICOM series, and this scan is not one")
-    headers = [pydicom.dcmread(path, stop_before_pixels=True, force=True) for path in scan.files]
-    for header in headers:
-        if absent := [keyword for keyword in _REQUIRED if not header.get(keyword)]:
-            raise UserError(f"a DICOM result cannot refer to this series, which has no {absent[0]}")
-        for keyword in _MAY_BE_EMPTY:
-            header.setdefault(keyword, "")
-        # highdicom refuses what anonymisers and old scanners leave in these.
-        header.PatientSex = header.PatientSex if header.PatientSex in ("M", "F", "O") else ""
-        for keyword, kind in _DATES_AND_TIMES.items():
-            try:
-                kind(header.get(keyword))
-            except ValueError:
-                setattr(header, keyword, "")
-    return headers
+    context = _context_of(scan.slices[0].path)
+    absent = [keyword for keyword in _SERIES_UIDS if not context.get(keyword)]
+    for keyword in absent:
+        setattr(context, keyword, generate_uid())
+    if not all(each.instance_uid for each in scan.slices):
+        absent.append("SOPInstanceUID")
+    images = {
+        each.path: (each.class_uid or CTImageStorage, each.instance_uid or generate_uid())
+        for each in scan.slices
+    }
+    note = ""
+    if absent:
+        note = f"Its series has no {' or '.join(absent)}, so a viewer may not tie the result to it."
+    return Source(context, images, note)
 
 
 def new_series(number: int, description: str) -> dict[str, Any]:
@@ -72,21 +93,51 @@ def new_series(number: int, description: str) -> dict[str, Any]:
 
 
 def save(path: Path, dataset: pydicom.Dataset) -> None:
+    """Writes a result in UTF-8, which holds the text of a series in any character set."""
+    dataset.SpecificCharacterSet = _UTF_8
     with replacing(path) as scratch:
         dataset.save_as(scratch, enforce_file_format=True)
 
 
 def series_of(volume: Volume, paths: Iterable[Path]) -> Scan:
     """The series among the files that has this volume's voxels in the same places."""
-    index = np.random.default_rng(0).integers(volume.shape, size=(2000, 3))
-    points, values = volume.to_lps(index), volume.voxels[tuple(index.T)]
-    tissue = values > -500
-    for slices in (phase for stack in ct_series(paths).values() for phase in phases_of(stack)):
-        try:
-            found = stacked(slices)[0]
-        except ScanError:
-            continue
-        at = np.clip(np.rint(found.to_index(points)).astype(int), 0, found.shape - 1)
-        if (np.abs(found.voxels[tuple(at.T)] - 1.0 * values)[tissue] <= 1).mean() > 0.9:
-            return Scan(found, tuple(slices))
+    indices = np.random.default_rng(0).integers(volume.shape, size=(_SAMPLED_VOXELS, 3))
+    values = volume.voxels[tuple(indices.T)].astype(float)
+    is_tissue = values > _TISSUE_HU
+    points, values = volume.to_lps(indices[is_tissue]), values[is_tissue]
+    for stack in ct_series(paths).values():
+        for slices in phases_of(stack):
+            try:
+                found, _ = stacked(slices)
+            except ScanError:
+                continue
+            nearest = np.clip(np.rint(found.to_index(points)).astype(int), 0, found.shape - 1)
+            agrees = np.abs(found.voxels[tuple(nearest.T)] - values) <= 1
+            if agrees.mean() > _LEAST_AGREEMENT:
+                return Scan(found, tuple(slices))
     raise UserError("none of the series there has this volume's voxels, in the same places")
+
+
+def _context_of(path: Path) -> pydicom.Dataset:
+    """What a file says of its patient, study and series."""
+    header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    context = pydicom.Dataset()
+    for tag in list(header.keys()):
+        if tag.group in _CONTEXT_GROUPS or keyword_for_tag(tag) in _ALSO_KEPT:
+            context[tag] = header[tag]
+    context.decode()
+    # highdicom 0.27 ignores the character set, and 0.28 refuses some. The text is decoded by now.
+    for keyword in ("SpecificCharacterSet", "SOPClassUID", "SOPInstanceUID"):
+        context.pop(keyword, None)
+    context.Modality = "CT"
+    for keyword in _MAY_BE_EMPTY:
+        context.setdefault(keyword, "")
+    # highdicom refuses what anonymisers and old scanners leave in these.
+    if context.PatientSex not in ("M", "F", "O"):
+        context.PatientSex = ""
+    for keyword, parse in _DATES_AND_TIMES.items():
+        try:
+            parse(context.get(keyword))
+        except ValueError:
+            setattr(context, keyword, "")
+    return context

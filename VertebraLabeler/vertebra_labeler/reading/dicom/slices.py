@@ -1,7 +1,11 @@
 """The slices that DICOM files hold, from their headers alone."""
 
+import hashlib
 import re
-from dataclasses import dataclass, replace
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,34 +13,92 @@ import numpy as np
 import SimpleITK as sitk
 
 from vertebra_labeler.errors import ScanError
-from vertebra_labeler.reading.itk_images import affine_of, itk_can_open, itk_name
-from vertebra_labeler.shared.base.volume import Array
+from vertebra_labeler.reading.itk_images import itk_can_open, itk_name
+from vertebra_labeler.shared.base.volume import Array, unit
 
-_CT_CLASS = b"1.2.840.10008.5.1.4.1.1.2"  # The enhanced classes add .1 and .2.
+# Their warnings about other people's headers quote the values, such as the patient's name.
+warnings.filterwarnings("ignore", category=UserWarning, module="(high|py)dicom")
+
+FEWEST_SLICES = 5  # Dose reports and key images come as series of fewer.
+LONGEST_GAP_MM = 10.5  # A wider one could hide a neck vertebra.
+
+_CT_CLASS = "1.2.840.10008.5.1.4.1.1.2"
+_ENHANCED_CT_CLASSES = (f"{_CT_CLASS}.1", f"{_CT_CLASS}.2")
+_CT_CLASS_PATTERN = re.compile(re.escape(_CT_CLASS.encode()) + rb"(\.[12])?[\0 ]")
+_START_BYTES = 400  # A file names its class within so many.
+_ITK_KEYS = {
+    "ImageType": "0008|0008",
+    "SOPClassUID": "0008|0016",
+    "SOPInstanceUID": "0008|0018",
+    "StudyDate": "0008|0020",
+    "AcquisitionTime": "0008|0032",
+    "AccessionNumber": "0008|0050",
+    "Modality": "0008|0060",
+    "SeriesDescription": "0008|103e",
+    "PatientName": "0010|0010",
+    "PatientID": "0010|0020",
+    "PatientBirthDate": "0010|0030",
+    "PatientSex": "0010|0040",
+    "PatientAge": "0010|1010",
+    "StudyInstanceUID": "0020|000d",
+    "SeriesInstanceUID": "0020|000e",
+    "SeriesNumber": "0020|0011",
+    "AcquisitionNumber": "0020|0012",
+    "InstanceNumber": "0020|0013",
+    "ImagePositionPatient": "0020|0032",
+    "ImageOrientationPatient": "0020|0037",
+    "FrameOfReferenceUID": "0020|0052",
+    "TemporalPositionIdentifier": "0020|0100",
+    "PhotometricInterpretation": "0028|0004",
+    "PixelSpacing": "0028|0030",
+    "BitsStored": "0028|0101",
+    "PixelRepresentation": "0028|0103",
+    "PixelPaddingValue": "0028|0120",
+    "PixelPaddingRangeLimit": "0028|0121",
+    "RescaleIntercept": "0028|1052",
+    "RescaleSlope": "0028|1053",
+}
+# Some anonymisers give every patient the same UIDs, and leave only one of these to differ.
+_IDENTITY = (
+    "StudyInstanceUID",
+    "StudyDate",
+    "AccessionNumber",
+    "PatientID",
+    "PatientName",
+    "PatientBirthDate",
+    "PatientSex",
+    "PatientAge",
+)
+
+Tags = dict[str, str]  # Each keyword of `_ITK_KEYS`, with its text or "".
+Scale = tuple[float, float]  # A slope and an intercept.
 
 
 @dataclass(frozen=True)
 class Slice:
+    """One image of a DICOM file: what it belongs to, and where it lies."""
+
     path: Path
-    size: tuple[int, ...]  # Columns and rows.
-    affine: Array
     modality: str
     is_scout: bool
-    study: str
+    study: str  # A hash of what identifies the study and the patient.
     series_uid: str
     series_number: str
     description: str
+    class_uid: str
     instance_uid: str
+    frame_of_reference: str
     acquisition: str
     seconds: float  # Since midnight.
-    order: tuple[float, int]  # Instance number and frame.
-    frame: int | None = None
-    rescale: tuple[float, float] = (
-        1,
-        0,
-    )  # From the first frame's scale, which ITK gives all frames.
-
-    fault: str = ""  # Why it cannot be placed.
+    order: tuple[int, int]  # The instance number and the frame.
+    size: tuple[int, ...] = (0, 0)  # Columns and rows.
+    # Takes (0, row, column) to LPS millimetres. Its first column is the slice's unit normal.
+    affine: Array = field(default_factory=lambda: np.eye(4))
+    frame: int | None = None  # Counted from 0, in a multi-frame file.
+    rescale: Scale = (1, 0)  # From ITK's values, which have the first frame's scale, to HU.
+    padding: tuple[float, float] | None = None  # The range of HU that is declared to be no image.
+    fault: str = ""  # Why it cannot be used.
+    damaged: bool = False  # If so, only the start of its header is known.
 
     @property
     def is_ct(self) -> bool:
@@ -44,108 +106,200 @@ class Slice:
 
     @property
     def series(self) -> tuple[str, str]:
-        """Some anonymisers give every patient the same series UID."""
+        """What the slices of one patient's series have in common."""
         return self.series_uid, self.study
 
 
+def heights_of(slices: Sequence[Slice]) -> Array:
+    """Each slice's position along the first one's normal, in millimetres."""
+    return np.array([each.affine[:3, 3] for each in slices]) @ slices[0].affine[:3, 0]
+
+
 def is_ct_image(path: Path) -> bool:
+    """Whether the first bytes of the file name the class of a CT image."""
+    return bool(_CT_CLASS_PATTERN.search(start_of(path)))
+
+
+def start_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        start = file.read(400)
-    classes = (_CT_CLASS + ending for ending in (b"\0", b".1\0", b".2\0"))
-    return any(uid in start for uid in classes)
+        return file.read(_START_BYTES)
 
 
 def read_slices(path: Path) -> list[Slice]:
-    """Empty for a file that is not a DICOM image."""
+    """The slices of a file: none if it is no DICOM image, and a faulty one if it is of no use."""
     if not itk_can_open(path) and not is_ct_image(path):
         return []
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO("GDCMImageIO")
-    reader.SetFileName(itk_name(path))
+    reader = dicom_reader(path)
     try:
         reader.ReadImageInformation()
     except RuntimeError:
-        if is_ct_image(path):
-            raise ScanError(f"{path.parent.name}/{path.name} is truncated or damaged") from None
-        return []
-
-    def tag(key: str) -> str:
-        text = reader.GetMetaData(key) if reader.HasMetaDataKey(key) else ""
-        return "".join(filter(str.isprintable, text)).strip()
-
-    number, clock = tag("0020|0013"), re.match(r"(\d\d):?(\d\d):?(\d\d)", tag("0008|0032"))
-    first = Slice(
-        path,
-        reader.GetSize()[:2],
-        affine_of(reader),
-        tag("0008|0060"),
-        "LOCALIZER" in tag("0008|0008") or reader.GetNumberOfComponents() > 1,
-        f"{tag('0020|000d')} {tag('0010|0020')}",
-        tag("0020|000e"),
-        tag("0020|0011"),
-        tag("0008|103e"),
-        tag("0008|0018"),
-        f"{tag('0020|0012')} {tag('0020|0100')}".strip(),
-        sum(int(part) * 60**power for power, part in enumerate(reversed(clock.groups())))
-        if clock
-        else 0,
-        (int(number) if number.lstrip("-").isdecimal() else 0, 0),
-    )
+        return [_damaged_slice(path)] if _may_be_damaged_ct(path) else []
+    tags = {
+        keyword: reader.GetMetaData(key).strip(" \0") if reader.HasMetaDataKey(key) else ""
+        for keyword, key in _ITK_KEYS.items()
+    }
+    columns, rows, frames = reader.GetSize()
+    first = replace(_unplaced_slice(path, tags), size=(columns, rows))
+    if reader.GetNumberOfComponents() > 1:
+        return [replace(first, is_scout=True)]
     if not first.is_ct:
         return [first]
-    if reader.GetSize()[2] > 1 or tag("0008|0016").endswith((".2.1", ".2.2")):
-        return _frames(first, reader.GetSize()[2])
-    geometry = {"position": "0020|0032", "orientation": "0020|0037", "pixel spacing": "0028|0030"}
-    absent = [name for name, key in geometry.items() if not tag(key)]
-    return [replace(first, fault=f"{path.name} has no {' or '.join(absent)}") if absent else first]
+    try:
+        if tags["PhotometricInterpretation"] == "MONOCHROME1":
+            raise ScanError("is MONOCHROME1, with inverted values: export it as MONOCHROME2")
+        if frames > 1 or first.class_uid in _ENHANCED_CT_CLASSES:
+            return _frames(first, frames, tags)
+        return [_placed(first, tags)]
+    except ScanError as error:
+        return [replace(first, fault=f"{path.name} {error}")]
 
 
-def _frames(first: Slice, count: int) -> list[Slice]:
-    """ITK takes frames to be in order and evenly spaced, which nothing guarantees."""
+def dicom_reader(path: Path) -> sitk.ImageFileReader:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO("GDCMImageIO")
+    reader.SetFileName(itk_name(path))
+    return reader
+
+
+def _unplaced_slice(path: Path, tags: Tags) -> Slice:
+    identity = ascii([tags[keyword] for keyword in _IDENTITY])
+    clock = re.match(r"(\d\d):?(\d\d):?(\d\d)", tags["AcquisitionTime"])
+    hours, minutes, seconds = map(int, clock.groups()) if clock else (0, 0, 0)
+    number = _numbers(tags["InstanceNumber"]) or [0]
+    return Slice(
+        path,
+        modality=_printable(tags["Modality"]),
+        is_scout="LOCALIZER" in tags["ImageType"],
+        study=hashlib.sha256(identity.encode()).hexdigest(),
+        series_uid=_printable(tags["SeriesInstanceUID"]),
+        series_number=_printable(tags["SeriesNumber"]),
+        description=_printable(tags["SeriesDescription"]),
+        class_uid=_printable(tags["SOPClassUID"]),
+        instance_uid=_printable(tags["SOPInstanceUID"]),
+        frame_of_reference=_printable(tags["FrameOfReferenceUID"]),
+        acquisition=_printable(f"{tags['AcquisitionNumber']} {tags['TemporalPositionIdentifier']}"),
+        seconds=3600 * hours + 60 * minutes + seconds,
+        order=(int(number[0]), 0),
+    )
+
+
+def _placed(image: Slice, tags: Tags) -> Slice:
+    """The slice of a single-frame file, with its geometry and its padding."""
+    geometry = ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
+    affine = _plane_affine(*(_numbers(tags[keyword]) for keyword in geometry))
+    (slope, *_) = _numbers(tags["RescaleSlope"]) or [1]
+    (intercept, *_) = _numbers(tags["RescaleIntercept"]) or [0]
+    return replace(image, affine=affine, padding=_padding(tags, (slope, intercept)))
+
+
+def _frames(first: Slice, count: int, tags: Tags) -> list[Slice]:
+    """The slices of a multi-frame file. ITK takes them to be in order and evenly spaced."""
     import pydicom
 
-    header = pydicom.dcmread(first.path, stop_before_pixels=True)
-    shared = header.get("SharedFunctionalGroupsSequence") or [pydicom.Dataset()]
+    header = pydicom.dcmread(first.path, stop_before_pixels=True, force=True)
+    (shared, *_) = header.get("SharedFunctionalGroupsSequence") or [pydicom.Dataset()]
     if len(header.get("PerFrameFunctionalGroupsSequence", ())) != count:
-        raise ScanError(f"{first.path.name} does not say where each of its frames lies")
+        raise ScanError("does not say where each of its frames lies")
 
-    def value(frame: int, sequence: str, keyword: str, default: Any = None) -> Any:
-        groups = header.PerFrameFunctionalGroupsSequence[frame], shared[0]
-        found = next(
-            (group[sequence][0].get(keyword) for group in groups if group.get(sequence)), None
-        )
-        if found is None and default is None:
-            raise ScanError(f"{first.path.name} has no {keyword} for its frames")
-        return default if found is None else found
+    def value(frame: int, sequence: str, keyword: str, default: Any = ()) -> Any:
+        for group in (header.PerFrameFunctionalGroupsSequence[frame], shared):
+            if group.get(sequence) and group[sequence][0].get(keyword) is not None:
+                return group[sequence][0].get(keyword)
+        return default
 
-    def scale(frame: int) -> tuple[float, float]:
-        sequence = "PixelValueTransformationSequence"
-        return float(value(frame, sequence, "RescaleSlope", 1)), float(
-            value(frame, sequence, "RescaleIntercept", 0)
-        )
+    def scale(frame: int) -> Scale:
+        slope = value(frame, "PixelValueTransformationSequence", "RescaleSlope", 1)
+        intercept = value(frame, "PixelValueTransformationSequence", "RescaleIntercept", 0)
+        return float(slope or 1), float(intercept)
 
+    first_slope, first_intercept = scale(0)
     slices = []
     for frame in range(count):
-        across, down = np.reshape(
-            value(frame, "PlaneOrientationSequence", "ImageOrientationPatient"), (2, 3)
-        ).astype(float)
-        spacing = np.array(value(frame, "PixelMeasuresSequence", "PixelSpacing"), float)
-        origin = np.array(value(frame, "PlanePositionSequence", "ImagePositionPatient"), float)
-        affine = np.eye(4)
-        affine[:3] = np.c_[np.cross(across, down), down * spacing[0], across * spacing[1], origin]
-        slope = scale(frame)[0] / scale(0)[0]
-        phase = (
-            value(frame, "FrameContentSequence", key, "")
-            for key in ("FrameAcquisitionNumber", "TemporalPositionIndex")
+        affine = _plane_affine(
+            value(frame, "PlanePositionSequence", "ImagePositionPatient"),
+            value(frame, "PlaneOrientationSequence", "ImageOrientationPatient"),
+            value(frame, "PixelMeasuresSequence", "PixelSpacing"),
         )
+        slope, intercept = scale(frame)
+        acquisition = value(frame, "FrameContentSequence", "FrameAcquisitionNumber", "")
+        phase = value(frame, "FrameContentSequence", "TemporalPositionIndex", "")
         slices.append(
             replace(
                 first,
                 affine=affine,
-                acquisition=" ".join(map(str, phase)).strip() or first.acquisition,
+                acquisition=f"{acquisition} {phase}".strip() or first.acquisition,
                 order=(first.order[0], frame),
                 frame=frame,
-                rescale=(slope, scale(frame)[1] - slope * scale(0)[1]),
+                rescale=(slope / first_slope, intercept - slope / first_slope * first_intercept),
+                padding=_padding(tags, (slope, intercept)),
             )
         )
     return slices
+
+
+def _plane_affine(
+    position: Sequence[float], orientation: Sequence[float], spacing: Sequence[float]
+) -> Array:
+    """A slice's affine. ITK would make up what is missing, and heed Spacing Between Slices."""
+    usable = {
+        "position": np.size(position) == 3,
+        "orientation": np.size(orientation) == 6
+        and np.linalg.norm(np.cross(orientation[:3], orientation[3:])) > 0.9,
+        "pixel spacing": np.size(spacing) == 2 and min(spacing) > 0,
+    }
+    if absent := [name for name, is_usable in usable.items() if not is_usable]:
+        raise ScanError(f"has no {' or '.join(absent)}: export the series again")
+    across, down = unit(np.array(orientation, float).reshape(2, 3))
+    affine = np.eye(4)
+    affine[:3, 0] = unit(np.cross(across, down))
+    affine[:3, 1] = down * float(spacing[0])
+    affine[:3, 2] = across * float(spacing[1])
+    affine[:3, 3] = position
+    return affine
+
+
+def _padding(tags: Tags, scale: Scale) -> tuple[float, float] | None:
+    """The range of HU that the header declares as padding, with room for rounding."""
+    declared = _numbers(tags["PixelPaddingValue"])
+    if not declared:
+        return None
+    # Writers confuse signed and unsigned here, so only the bits count, read as the pixels' are.
+    (bits, *_) = _numbers(tags["BitsStored"]) or [16]
+    lowest = -(2 ** (bits - 1)) if tags["PixelRepresentation"] == "1" else 0
+    ends = np.array(declared + _numbers(tags["PixelPaddingRangeLimit"]))
+    slope, intercept = scale
+    hounsfield = ((ends - lowest) % 2**bits + lowest) * slope + intercept
+    return hounsfield.min() - abs(slope) / 2, hounsfield.max() + abs(slope) / 2
+
+
+def _may_be_damaged_ct(path: Path) -> bool:
+    """Whether a file that ITK refuses is a CT image, or was cut off before it could say."""
+    start = start_of(path)
+    return is_ct_image(path) or (start[128:132] == b"DICM" and len(start) < _START_BYTES)
+
+
+def _damaged_slice(path: Path) -> Slice:
+    """What can be read of a damaged file, which may be enough to tell whose it is."""
+    import pydicom
+
+    tags = dict.fromkeys(_ITK_KEYS, "")
+    # pydicom raises errors of every kind on a damaged file. What it gave until then still holds.
+    with suppress(Exception):
+        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        del header[max(header.keys())]  # The last value may have been cut short.
+        for keyword in tags:
+            tags[keyword] = str(header.get(keyword) or "")
+    fault = f"{path.name} is truncated or damaged: export it again"
+    return replace(_unplaced_slice(path, tags), fault=fault, damaged=True)
+
+
+def _numbers(text: str) -> list[float]:
+    """The values of a numeric tag, or none if any of them is not a finite number."""
+    try:
+        return np.asarray_chkfinite([float(part) for part in text.split("\\")]).tolist()
+    except ValueError:
+        return []
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text)).strip()

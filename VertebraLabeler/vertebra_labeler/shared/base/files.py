@@ -26,6 +26,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, which may start with a byte order mark."""
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -33,6 +34,7 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Writes UTF-8, whole or not at all."""
     with replacing(path) as scratch:
         scratch.write_text(text, "utf-8", "replace", newline="")
 
@@ -40,7 +42,8 @@ def write_text(path: Path, text: str) -> None:
 def check_output(
     path: Path, endings: Sequence[str], overwrite: bool, inputs: Iterable[Path] = ()
 ) -> None:
-    if not path.name.lower().endswith(tuple(endings)):
+    """Refuses a name with another ending, a folder, an input, or a file that must be kept."""
+    if not ending_of(path, endings):
         raise UserError(f"cannot write {path}: its name must end in {' or '.join(endings)}")
     if path.is_dir():
         raise UserError(f"cannot write {path}: it is a folder")
@@ -53,5 +56,5 @@ def check_output(
 
 
 def ending_of(path: Path, endings: Sequence[str]) -> str:
-    """Empty if it has none of them."""
+    """The first of the endings that the name has, in any case, or "" if it has none."""
     return next((ending for ending in endings if path.name.lower().endswith(ending)), "")

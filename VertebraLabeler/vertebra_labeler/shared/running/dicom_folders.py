@@ -108,7 +108,7 @@ def _keys_of_slices(file: Path) -> list[str]:
 def _key_of(each: Slice) -> str:
     if not each.is_ct:
         return _NOT_CT
-    if getattr(each, "damaged", False):
+    if each.damaged:
         return _DAMAGED
     return short_hash(each.series) if each.series_uid else _NO_UID
 

@@ -60,7 +60,7 @@ class Item:
         """
         if is_image_file(self.path) and not self.path.is_dir():
             return short_hash(*map(digest_of, self.files()))
-        slices = slices or choose(self._own_files(), self.series)[0]
+        slices = slices or choose(self._own_files(), self.series).slices
         digests = {path: digest_of(path) for path in {each.path for each in slices}}
         return short_hash(*sorted((digests[each.path], each.frame or 0) for each in slices))
 

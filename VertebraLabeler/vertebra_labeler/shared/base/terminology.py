@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+CONTEXT_NAME = "Segmentation category and type - SpineAndBone"  # In SpineAndBone.term.json.
+PRIVATE_SCHEME = "99SPINEANDBONE"  # DICOM leaves the designators that start with 99 to anyone.
+
 
 class Concept(NamedTuple):
     """A coded concept, with its fields in the order of pydicom's `Code`."""
@@ -46,16 +49,14 @@ _SNOMED_LEVELS = {
 
 
 def level_concept(level: str) -> Concept:
-    """The code of a level. T13, L6 and S2 have none, and are plain vertebrae."""
-    if level not in _SNOMED_LEVELS:
-        return VERTEBRA
-    return Concept(_SNOMED_LEVELS[level], "SCT", f"{level} vertebra")
+    """A level's own code: SNOMED's, or a private one for T13, L6 and S2."""
+    meaning = f"{level} vertebra"
+    if level in _SNOMED_LEVELS:
+        return Concept(_SNOMED_LEVELS[level], "SCT", meaning)
+    return Concept(level, PRIVATE_SCHEME, meaning)
 
 
 def terminology_entry(category: Concept, kind: Concept) -> str:
     """A segment's `TerminologyEntry` tag, as Slicer writes it."""
     codes = "~".join(f"{code.scheme}^{code.value}^{code.meaning}" for code in (category, kind))
-    return (
-        f"Segmentation category and type - DICOM master list~{codes}~^^"
-        "~Anatomic codes - DICOM master list~^^~^^"
-    )
+    return f"{CONTEXT_NAME}~{codes}~^^~Anatomic codes - DICOM master list~^^~^^"

@@ -1,5 +1,8 @@
-"""Slicer's entry point. The panel is imported on first use, so Slicer starts no slower."""
+"""Slicer's entry point. The engine is imported on first use, so Slicer starts no slower."""
 
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import slicer
@@ -7,6 +10,7 @@ from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
+    ScriptedLoadableModuleLogic,
     ScriptedLoadableModuleTest,
     ScriptedLoadableModuleWidget,
 )
@@ -36,10 +40,14 @@ class BoneMasking(ScriptedLoadableModule):
 class BoneMaskingWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         from BoneMaskingLib.Panel import Panel
+        from SpineAndBoneLib.Startup import startUp
 
         super().setup()
-        registerEffect()  # For a module that was added after start-up.
-        self.panel = Panel(self.layout)
+        # For a module that was added after start-up.
+        startUp()
+        registerEffect()
+        self.logic = BoneMaskingLogic()
+        self.panel = Panel(self.layout, self.logic.getParameterNode)
 
     def enter(self) -> None:
         self.panel.setActive(True)
@@ -51,6 +59,69 @@ class BoneMaskingWidget(ScriptedLoadableModuleWidget):
         self.panel.cleanup()
 
 
+class BoneMaskingLogic(ScriptedLoadableModuleLogic):
+    """The module for scripts. It needs no panel, and each call returns when its work is done.
+
+    Every method raises `vertebra_labeler.errors.UserError` for what the panel shows as a message.
+
+    Example:
+        bones = BoneMaskingLogic().mask(slicer.util.getNode("SpineAndBoneChestCT"))
+    """
+
+    def mask(
+        self,
+        volumeNode: Any,
+        vertebrae: bool = False,
+        pointsNode: Any = None,
+        model: str | PathLike[str] | None = None,
+        device: str = "auto",
+    ) -> Any:
+        """Masks the skeleton. The volume's earlier segmentations are kept, and hidden.
+
+        Args:
+            volumeNode: A scalar volume node with a CT in Hounsfield units.
+            vertebrae: Whether to add a segment for each vertebra. `pointsNode` implies it.
+            pointsNode: A point list that names the vertebrae. By default it is the volume's own,
+                corrections included, or else they are labelled automatically.
+            model: A folder that `bone-masking train` wrote, or None for the shipped model.
+            device: "auto", "cpu", "cuda" or "mps".
+
+        Returns:
+            A new segmentation node, whose Bone segment is the whole skeleton.
+        """
+        from BoneMaskingLib.Scene.Logic import Logic
+        from SpineAndBoneLib.JobLogic import modelSettings
+        from VertebraLabelerLib.PointList import PointList
+
+        if vertebrae and pointsNode is None and (own := PointList.of(volumeNode)):
+            pointsNode = own.node
+        vertebrae = vertebrae or pointsNode is not None
+        made: list[Any] = []
+        with closing(Logic()) as logic:
+            logic.mask(volumeNode, modelSettings(model, device), made.append, vertebrae, pointsNode)
+            logic.wait()
+        return made[0]
+
+    def export(
+        self,
+        segmentationNode: Any,
+        volumeNode: Any,
+        path: str | PathLike[str],
+        dicomFolder: str | PathLike[str] | None = None,
+    ) -> str:
+        """Writes a segmentation, and returns the panel's message about it.
+
+        Args:
+            segmentationNode: A .seg.nrrd gets all its segments, and the others Bone and vertebrae.
+            volumeNode: The CT, on whose grid a NIfTI or DICOM mask lies.
+            path: Ends in .seg.nrrd, .nii.gz, .nii or .dcm. An existing file is replaced.
+            dicomFolder: For .dcm, the volume's series, unless Slicer's database has it.
+        """
+        from BoneMaskingLib.Scene.Exports import export
+
+        return export(segmentationNode, volumeNode, Path(path), lambda _title: dicomFolder)
+
+
 class BoneMaskingTest(ScriptedLoadableModuleTest):
     def runTest(self) -> None:
         self.test_maskAndPaintSample()
@@ -60,4 +131,4 @@ class BoneMaskingTest(ScriptedLoadableModuleTest):
 
         slicer.mrmlScene.Clear()
         registerEffect()
-        maskAndPaintSample(self)
+        maskAndPaintSample(self, BoneMaskingLogic())

@@ -1,5 +1,8 @@
-"""Slicer's entry point. The panel is imported on first use, so Slicer starts no slower."""
+"""Slicer's entry point. The engine is imported on first use, so Slicer starts no slower."""
 
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import slicer
@@ -7,11 +10,12 @@ from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
+    ScriptedLoadableModuleLogic,
     ScriptedLoadableModuleTest,
     ScriptedLoadableModuleWidget,
 )
 
-from SpineAndBoneLib.Sample import registerSample
+from SpineAndBoneLib.Startup import startUp
 
 
 class VertebraLabeler(ScriptedLoadableModule):
@@ -19,7 +23,7 @@ class VertebraLabeler(ScriptedLoadableModule):
         super().__init__(parent)
         parent.title = _("Vertebra Labeler")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Markups", "SampleData", "Volumes"]
+        parent.dependencies = ["Markups", "SampleData", "Terminologies", "Volumes"]
         parent.contributors = ["SpineAndBone contributors"]
         parent.helpText = _(
             "Pick a CT and click Label vertebrae. Check the levels marked with a question mark. "
@@ -32,7 +36,7 @@ class VertebraLabeler(ScriptedLoadableModule):
             "TCIA, OpenKBP, TotalSegmentator and VerSe. The sample is LIDC-IDRI-0001 (CC BY 3.0), "
             "one of the training scans."
         )
-        slicer.app.connect("startupCompleted()", registerSample)
+        slicer.app.connect("startupCompleted()", startUp)
 
 
 class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
@@ -40,8 +44,9 @@ class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
         from VertebraLabelerLib.Panel import Panel
 
         super().setup()
-        registerSample()  # For a module that was added after start-up.
-        self.panel = Panel(self.layout)
+        startUp()  # For a module that was added after start-up.
+        self.logic = VertebraLabelerLogic()
+        self.panel = Panel(self.layout, self.logic.getParameterNode)
 
     def enter(self) -> None:
         self.panel.setActive(True)
@@ -53,6 +58,64 @@ class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
         self.panel.cleanup()
 
 
+class VertebraLabelerLogic(ScriptedLoadableModuleLogic):
+    """The module for scripts. It needs no panel, and each call returns when its work is done.
+
+    Every method raises `vertebra_labeler.errors.UserError` for what the panel shows as a message.
+
+    Example:
+        points = VertebraLabelerLogic().label(slicer.util.getNode("SpineAndBoneChestCT"))
+    """
+
+    def label(
+        self, volumeNode: Any, model: str | PathLike[str] | None = None, device: str = "auto"
+    ) -> Any:
+        """Finds and names the vertebrae. A list that has been corrected keeps its points.
+
+        Args:
+            volumeNode: A scalar volume node with a CT in Hounsfield units.
+            model: A folder that `vertebra-labeler train` wrote, or None for the shipped model.
+            device: "auto", "cpu", "cuda" or "mps".
+
+        Returns:
+            The volume's point list. Each point's description says whether its level is sure.
+        """
+        from SpineAndBoneLib.JobLogic import modelSettings
+
+        with _sceneLogic() as logic:
+            logic.label(volumeNode, modelSettings(model, device))
+            logic.wait()
+            return logic.currentReviewOf(volumeNode).points.node
+
+    def rename(self, volumeNode: Any, level: str, name: str) -> None:
+        """Gives the volume's point `level` another name, and renumbers the rest around it."""
+        with _sceneLogic() as logic:
+            logic.currentReviewOf(volumeNode).edit(lambda draft: draft.renamed(level, name))
+
+    def export(
+        self,
+        volumeNode: Any,
+        path: str | PathLike[str],
+        dicomFolder: str | PathLike[str] | None = None,
+    ) -> str:
+        """Writes the volume's points, and returns the panel's message about it.
+
+        Args:
+            volumeNode: A volume that has been labelled.
+            path: Ends in .mrk.json, .json, .csv or .dcm. An existing file is replaced.
+            dicomFolder: For .dcm, the volume's series, unless Slicer's database has it.
+        """
+        with _sceneLogic() as logic:
+            review = logic.currentReviewOf(volumeNode)
+            return str(logic.export(review, Path(path), lambda _title: dicomFolder))
+
+
+def _sceneLogic() -> Any:
+    from VertebraLabelerLib.Logic import Logic
+
+    return closing(Logic())
+
+
 class VertebraLabelerTest(ScriptedLoadableModuleTest):
     def runTest(self) -> None:
         self.test_labelAndCorrectSample()
@@ -61,4 +124,4 @@ class VertebraLabelerTest(ScriptedLoadableModuleTest):
         from VertebraLabelerLib.SelfTest import labelAndCorrectSample
 
         slicer.mrmlScene.Clear()
-        labelAndCorrectSample(self)
+        labelAndCorrectSample(self, VertebraLabelerLogic())

@@ -7,18 +7,22 @@ import slicer
 import vtk
 
 from .Registration import EFFECT_NAME, MODULE_NAME
-from .Scene.SegmentOnScan import SegmentOnScan
-from .Scene.Segments import boneSegmentId
+from .Scene.Segments import SEGMENT_EVENTS, boneSegmentId
 
 _UNDO_STATES = 20
 
 
 class Editor(slicer.util.VTKObservationMixin):
     def __init__(self, changed: Callable[[], None], tag: str = MODULE_NAME):
+        """`changed` hears of each change of selection, and each edit of the segments."""
         super().__init__()
-        self._changed, self._tag = changed, tag
+        self._changed = changed
+        self._tag = tag
+        self._segmentObservers = slicer.util.VTKObservationMixin()
+        self._observedSegmentation: Any = None
         self.widget = slicer.qMRMLSegmentEditorWidget()
-        self.widget.objectName, self.widget.maximumNumberOfUndoStates = "editor", _UNDO_STATES
+        self.widget.objectName = "editor"
+        self.widget.maximumNumberOfUndoStates = _UNDO_STATES
         self.widget.sourceVolumeNodeSelectorVisible = False
         self.widget.setEffectNameOrder([EFFECT_NAME, *self.widget.effectNameOrder()])
         self.widget.setMRMLScene(slicer.mrmlScene)
@@ -36,14 +40,6 @@ class Editor(slicer.util.VTKObservationMixin):
     @property
     def volumeNode(self) -> Any:
         return self._node.GetSourceVolumeNode()
-
-    def bone(self) -> SegmentOnScan | None:
-        """The segment named Bone, or else the selected one."""
-        if not (self.segmentationNode and self.volumeNode):
-            return None
-        segmentId = boneSegmentId(self.segmentationNode) or self._node.GetSelectedSegmentID() or ""
-        bone = SegmentOnScan(self.segmentationNode, segmentId, self.volumeNode)
-        return bone if bone.segment else None
 
     def show(self, segmentationNode: Any, volumeNode: Any) -> None:
         if segmentationNode is not self.segmentationNode:
@@ -72,10 +68,12 @@ class Editor(slicer.util.VTKObservationMixin):
     def cleanup(self) -> None:
         self.setActive(False)
         self.removeObservers()
+        self._segmentObservers.removeObservers()
         self.widget.effectByName(EFFECT_NAME).self().cleanup()
         self.widget.setMRMLScene(None)
 
     def _attach(self, *_event: object) -> None:
+        """Gives the widget the scene's editor node, which holds its selections and parameters."""
         node = slicer.mrmlScene.GetSingletonNode(self._tag, "vtkMRMLSegmentEditorNode")
         if node is None:
             node = slicer.vtkMRMLSegmentEditorNode()
@@ -89,8 +87,18 @@ class Editor(slicer.util.VTKObservationMixin):
             self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._onModified)
         self.widget.setMRMLSegmentEditorNode(node)
         self.widget.updateWidgetFromMRML()
+        self._onModified()
 
     def _onModified(self, *_event: object) -> None:
+        segmentationNode = self.segmentationNode
+        if segmentationNode is not self._observedSegmentation:
+            self._observedSegmentation = segmentationNode
+            self._segmentObservers.removeObservers()
+            for event in SEGMENT_EVENTS if segmentationNode else ():
+                self._segmentObservers.addObserver(segmentationNode, event, self._onSegmentsEdited)
+        self._changed()
+
+    def _onSegmentsEdited(self, *_event: object) -> None:
         self._changed()
 
     def _onSceneClosing(self, *_event: object) -> None:

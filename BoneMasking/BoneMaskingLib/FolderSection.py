@@ -1,78 +1,64 @@
 """The part of the panel that works through a folder."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import ctk
-import qt
 import slicer
 from slicer.i18n import tr as _
 
 from SpineAndBoneLib.JobBar import JobBar
-from SpineAndBoneLib.Widgets import button, row, textLabel
+from SpineAndBoneLib.Widgets import askFolder, onClick
 
-from .OutputButtons import WithBone
+from .OutputButtons import SelectedNodes
 from .Scene.FolderWork import FolderWork
-from .Scene.SegmentOnScan import SegmentOnScan
 
 
 class FolderSection:
-    def __init__(self, bar: JobBar, withBone: WithBone, opened: Callable[[Any], None]):
+    def __init__(
+        self, ui: Any, bar: JobBar, selectedNodes: SelectedNodes, opened: Callable[[Any], None]
+    ):
         """`opened` takes each new scan's volume node."""
-        self._bar, self._opened = bar, opened
+        self._ui = ui
+        self._selectedNodes = selectedNodes
+        self._opened = opened
         self._work: FolderWork | None = None
-        self._notes = ""
-        self._choose = button(
-            "chooseFolder",
-            _("Open a folder..."),
-            _("Work through its scans. Their masks go into its masks folder."),
-            self._onChooseFolder,
-        )
-        self._saveNext = button(
-            "saveNext",
-            _("Save and next"),
-            _("Save this mask, then open and mask the next scan."),
-            lambda: withBone(self._saveAndNext),
-        )
-        self._skip = button("skip", _("Skip"), _("Leave this scan for later."), self._onSkip)
-        self._status = textLabel("folderStatus")
-        section = self.widget = ctk.ctkCollapsibleButton()
-        section.objectName, section.text = "folder", _("Folder of scans")
-        layout = qt.QVBoxLayout(section)
-        layout.addLayout(row(self._choose, self._saveNext, self._skip))
-        layout.addWidget(self._status)
+        self._notes: list[str] = []
+        onClick(ui.chooseFolder, bar.act, self._chooseFolder)
+        onClick(ui.saveNext, bar.act, self._saveAndNext)
+        onClick(ui.skip, bar.act, self._skip)
 
     def update(self, busy: bool) -> None:
         work = self._work
-        self._choose.enabled = not busy
-        self._skip.enabled = not busy and work is not None
-        self._saveNext.enabled = not busy and work is not None and work.isOpen
-        self._status.text = "\n".join(filter(None, [work.status() if work else "", self._notes]))
+        self._ui.chooseFolder.enabled = not busy
+        self._ui.skip.enabled = not busy and work is not None
+        self._ui.saveNext.enabled = not busy and work is not None and work.isOpen
+        lines = [work.status(), *self._notes, *work.leftOut()] if work else []
+        self._ui.folderStatus.text = "\n".join(lines)
 
-    def _onChooseFolder(self) -> None:
-        if folder := qt.QFileDialog.getExistingDirectory(
-            slicer.util.mainWindow(), _("Folder of scans")
-        ):
-            with self._bar.reporting():
-                earlier, self._work = self._work, FolderWork(Path(folder))
-                if earlier:
-                    earlier.skip()
-                self._openNext(self._work)
-
-    def _saveAndNext(self, bone: SegmentOnScan) -> None:
-        assert self._work
-        self._work.save(bone)
-        self._openNext(self._work)
-
-    def _onSkip(self) -> None:
-        assert self._work
-        with self._bar.reporting():
+    def _chooseFolder(self) -> str:
+        folder = askFolder(_("Folder of scans"))
+        if folder is None:
+            return ""
+        with slicer.util.WaitCursor():  # The search reads every DICOM header.
+            work = FolderWork(folder)
+        if self._work:
             self._work.skip()
-            self._openNext(self._work)
+        self._work = work
+        return self._openNext(work)
 
-    def _openNext(self, work: FolderWork) -> None:
-        self._notes = "\n".join(work.openNext())
-        self._bar.say("" if work.isOpen else _("No scan is left to open in this folder."))
-        if work.isOpen:
-            self._opened(work.volumeNode)
+    def _saveAndNext(self) -> str:
+        assert self._work
+        self._work.save(*self._selectedNodes())
+        return self._openNext(self._work)
+
+    def _skip(self) -> str:
+        assert self._work
+        self._work.skip()
+        return self._openNext(self._work)
+
+    def _openNext(self, work: FolderWork) -> str:
+        self._notes = work.openNext()
+        if not work.isOpen:
+            return _("No scan is left to open in this folder.")
+        self._opened(work.volumeNode)
+        return ""

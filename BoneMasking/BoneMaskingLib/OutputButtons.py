@@ -1,83 +1,68 @@
-"""The buttons that save a mask, or make volumes from it."""
+"""The controls that mark a mask as reviewed, save it, or make volumes from it."""
 
 from collections.abc import Callable
 from typing import Any
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
-from SpineAndBoneLib.Export import scanForExport
 from SpineAndBoneLib.JobBar import JobBar
-from SpineAndBoneLib.Widgets import askWhereToSave, button, row
+from SpineAndBoneLib.Widgets import askFolder, askWhereToSave, onClick
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.files import MASK_ENDINGS
 
 from .Scene.Exports import export, maskedVolume
 from .Scene.Logic import Logic
-from .Scene.SegmentOnScan import SegmentOnScan
+from .Scene.Skeleton import Skeleton
 
-WithBone = Callable[[Callable[[SegmentOnScan], None]], None]  # Runs an action, and reports on it.
+# Returns the segmentation node and the volume node that the user has selected.
+SelectedNodes = Callable[[], tuple[Any, Any]]
 
 
 class OutputButtons:
-    def __init__(self, logic: Logic, bar: JobBar, withBone: WithBone):
-        self._logic, self._bar = logic, bar
+    def __init__(self, ui: Any, logic: Logic, bar: JobBar, selectedNodes: SelectedNodes):
+        self._ui = ui
+        self._logic = logic
+        self._bar = bar
+        self._selectedNodes = selectedNodes
+        self._checkedState: object = None
+        self._reviewed = False
+        onClick(ui.reviewed, bar.act, self._markReviewed)
+        onClick(ui.export, bar.act, self._export)
+        onClick(ui.saveCase, bar.act, self._saveTrainingCase)
+        onClick(ui.removeBone, bar.act, lambda: self._showMaskedVolume(keepBone=False))
+        onClick(ui.keepBone, bar.act, lambda: self._showMaskedVolume(keepBone=True))
 
-        def action(name: str, text: str, toolTip: str, act: Callable[[SegmentOnScan], None]) -> Any:
-            return button(name, text, toolTip, lambda: withBone(act))
+    def update(self, segmentationNode: Any, volumeNode: Any) -> None:
+        self._ui.outputs.enabled = not self._logic.busy and segmentationNode is not None
+        self._ui.reviewed.checked = self._isReviewed(segmentationNode, volumeNode)
 
-        self.widget = qt.QWidget()
-        self.widget.objectName = "outputs"
-        layout = qt.QVBoxLayout(self.widget)
-        layout.addLayout(
-            row(
-                action(
-                    "export",
-                    _("Export mask..."),
-                    _("Write a .seg.nrrd, NIfTI or DICOM file, by the name's ending."),
-                    self._export,
-                ),
-                action(
-                    "saveCase",
-                    _("Save as training case..."),
-                    _(
-                        "Add the scan and its Bone segment to a training folder, without header "
-                        "fields or names."
-                    ),
-                    self._saveTrainingCase,
-                ),
-            )
-        )
-        layout.addLayout(
-            row(
-                action(
-                    "removeBone",
-                    _("Bone-removed volume"),
-                    _("Make a copy of the CT with air in place of bone."),
-                    lambda bone: _showVolume(maskedVolume(bone, False)),
-                ),
-                action(
-                    "keepBone",
-                    _("Bone-only volume"),
-                    _("Make a copy of the CT with air in place of all else."),
-                    lambda bone: _showVolume(maskedVolume(bone, True)),
-                ),
-            )
-        )
+    def _isReviewed(self, segmentationNode: Any, volumeNode: Any) -> bool:
+        try:
+            skeleton = Skeleton(segmentationNode, volumeNode)
+            if skeleton.state() != self._checkedState:  # A check reads the whole mask.
+                self._reviewed = skeleton.checkReviewed()
+                self._checkedState = skeleton.state()
+        except UserError:
+            return False
+        return self._reviewed
 
-    def _export(self, bone: SegmentOnScan) -> None:
+    def _skeleton(self) -> Skeleton:
+        return Skeleton(*self._selectedNodes())
+
+    def _markReviewed(self) -> None:
+        self._skeleton().setReviewed(self._ui.reviewed.checked)
+
+    def _export(self) -> str:
+        segmentationNode, volumeNode = self._selectedNodes()
         names = _("Slicer segmentation"), "NIfTI", "NIfTI", _("DICOM Segmentation")
-        if path := askWhereToSave(
-            _("Export mask"), "bones", dict(zip(MASK_ENDINGS, names, strict=True))
-        ):
-            self._bar.say(export(bone, path, scanForExport(bone.volumeNode, path)))
+        formats = dict(zip(MASK_ENDINGS, names, strict=True))
+        path = askWhereToSave(_("Export mask"), "bones", formats)
+        return export(segmentationNode, volumeNode, path, askFolder) if path else ""
 
-    def _saveTrainingCase(self, bone: SegmentOnScan) -> None:
-        if corpus := qt.QFileDialog.getExistingDirectory(
-            slicer.util.mainWindow(), _("Training folder")
-        ):
-            self._logic.saveTrainingCase(bone, corpus)
+    def _saveTrainingCase(self) -> None:
+        skeleton = self._skeleton()
+        self._bar.saveTrainingCase(lambda corpus: self._logic.saveTrainingCase(skeleton, corpus))
 
-
-def _showVolume(volumeNode: Any) -> None:
-    slicer.util.setSliceViewerLayers(background=volumeNode)
+    def _showMaskedVolume(self, keepBone: bool) -> None:
+        slicer.util.setSliceViewerLayers(background=maskedVolume(self._skeleton(), keepBone))

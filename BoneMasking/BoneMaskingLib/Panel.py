@@ -1,17 +1,16 @@
 """The module's panel: starts jobs, and keeps its parts in step with the scene."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
-from SpineAndBoneLib.Dependencies import ensureTorch
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
-from SpineAndBoneLib.Widgets import button, row, timer, volumeSelector
-from SpineAndBoneLib.WorkerClient import sharedWorker
+from SpineAndBoneLib.Selections import Selections
+from SpineAndBoneLib.Widgets import loadUi, onClick
 from vertebra_labeler.errors import UserError
 from VertebraLabelerLib.PointList import PointList
 
@@ -20,162 +19,137 @@ from .FolderSection import FolderSection
 from .OutputButtons import OutputButtons
 from .Registration import MODULE_NAME
 from .Scene.Logic import Logic
-from .Scene.SegmentOnScan import SegmentOnScan
 from .Scene.Segments import newSegmentation, otherVolumeOf, segmentationsOf
 
 
 class Panel:
-    def __init__(self, layout: Any):
-        self.logic = Logic(sharedWorker(), self)
-        self._bar = JobBar(self.logic, self._refresh)
-        self._refreshTimer = timer(0, self._refresh)
-        self.editor = Editor(lambda: self._refreshTimer.start())
-        self._outputs = OutputButtons(self.logic, self._bar, self._withBone)
-        self._folder = FolderSection(self._bar, self._withBone, self._onOpened)
+    def __init__(self, layout: Any, getParameterNode: Callable[[], Any]):
+        self._widget, ui = loadUi(Path(__file__).parents[1], MODULE_NAME)
+        self._ui = ui
+        self._settings = settingsSection(MODULE_NAME, "bone-masking")
+        layout.addWidget(self._widget)
+        layout.addWidget(self._settings)
+        layout.addStretch(1)
+
+        self._active = False
         self._shownVolume: Any = None
         self._shownSegmentation: Any = None
-        self._active = False
-        for part in (
-            self._buildInputs(),
-            self.editor.widget,
-            self._outputs.widget,
-            self._folder.widget,
-            settingsSection(MODULE_NAME, "bone-masking"),
-        ):
-            layout.addWidget(part)
-        layout.addStretch(1)
-        for selector in (self._volumes, self._points):
-            selector.setMRMLScene(slicer.mrmlScene)
-        self._volumes.connect("currentNodeChanged(bool)", lambda _valid: self._refreshTimer.start())
+        self._pointsVolume: Any = None  # The volume that the point list was selected for.
+        self.logic = Logic()
+        self._bar = JobBar(self.logic, self._refresh, ui.progress, ui.cancel, ui.message)
+        self.editor = Editor(self._bar.refreshSoon)
+        ui.editorFrame.layout().addWidget(self.editor.widget)
+        self._outputs = OutputButtons(ui, self.logic, self._bar, self._selectedNodes)
+        self._folder = FolderSection(ui, self._bar, self._selectedNodes, self._onOpened)
+        self._selections = Selections(
+            getParameterNode,
+            {"volume": ui.volume, "points": ui.points},
+            {"vertebrae": ui.vertebrae},
+            self._onSelectionsRestored,
+        )
+        onClick(ui.mask, self._bar.act, self._mask)
+        onClick(ui.paint, self._bar.act, self._paint)
+        ui.volume.connect("currentNodeChanged(bool)", lambda _valid: self._bar.refreshSoon())
+        self._selections.restore()
         self._refresh()
 
     def setActive(self, active: bool) -> None:
         self._active = active
         self.editor.setActive(active)
         self._refresh()
-        if active and self._points.currentNode() is None:
+        if active and self._ui.points.currentNode() is None:
             self._offerPoints()
 
     def cleanup(self) -> None:
         self.editor.cleanup()
-        self.logic.cleanup()
-        for selector in (self._volumes, self._points):
-            selector.setMRMLScene(None)
-        self._bar.update()
-        self._refreshTimer.stop()
-
-    def onProgress(self, fraction: float) -> None:
-        self._bar.showProgress(fraction)
-
-    def onJobEnded(self, message: str) -> None:
-        self._bar.say(message)
-        self._refreshTimer.start()
-
-    def _buildInputs(self) -> Any:
-        self._volumes = volumeSelector()
-        self._vertebrae = qt.QCheckBox(_("A segment for each vertebra, from:"))
-        self._vertebrae.objectName = "vertebrae"
-        points = self._points = slicer.qMRMLNodeComboBox()
-        points.objectName, points.nodeTypes = "points", ["vtkMRMLMarkupsFiducialNode"]
-        points.noneEnabled, points.noneDisplay = True, _("automatic labels")
-        points.addEnabled = points.removeEnabled = False
-        self._mask = button(
-            "mask",
-            _("Mask bones"),
-            _("Make a new segmentation of the whole skeleton."),
-            self._onMask,
-        )
-        self._paint = button(
-            "paint",
-            _("Paint supervoxels"),
-            _("Edit the selected segment, or a new one."),
-            self._onPaint,
-        )
-        widget = qt.QWidget()
-        form = qt.QFormLayout(widget)
-        form.addRow(_("CT volume:"), self._volumes)
-        form.addRow(row(self._vertebrae, points))
-        form.addRow(row(self._mask, self._paint, self._bar.progress, self._bar.cancel))
-        form.addRow(self._bar.message)
-        return widget
+        self.logic.close()
+        self.logic.worker.stopIfIdle()
+        self._selections.cleanup()
+        self._bar.cleanup()
 
     def _refresh(self) -> None:
-        # The editor changes the slice views' layers, which another module would not expect.
-        if self._active and not slicer.mrmlScene.IsBatchProcessing():
-            self._followSelection()
-        volumeNode, busy = self._volumes.currentNode(), self.logic.busy
-        self._refreshTimer.stop()
+        ui = self._ui
+        sceneIsChanging = self._selections.restoring or slicer.mrmlScene.IsBatchProcessing()
+        if not sceneIsChanging:
+            # The editor changes the slice views' layers, which another module would not expect.
+            if self._active:
+                self._followSelection()
+            self._outputs.update(self.editor.segmentationNode, self.editor.volumeNode)
         self._bar.update()
-        for widget in (self._mask, self._paint):
-            widget.enabled, widget.visible = volumeNode is not None, not busy
-        self._outputs.widget.enabled = not busy and self.editor.segmentationNode is not None
-        self._folder.update(busy)
+        for button in (ui.mask, ui.paint):
+            button.enabled = ui.volume.currentNode() is not None
+            button.visible = not self.logic.busy
+        self._folder.update(self.logic.busy)
 
     def _followSelection(self) -> None:
         """Keeps a segmentation with its own volume, whichever of the two the user changed."""
-        segmentation, volumeNode = self.editor.segmentationNode, self._volumes.currentNode()
+        segmentation = self.editor.segmentationNode
+        volumeNode = self._ui.volume.currentNode()
         if segmentation is not self._shownSegmentation:
             if other := otherVolumeOf(segmentation, volumeNode):
-                self._volumes.setCurrentNode(other)
-                volumeNode = self._volumes.currentNode()
+                self._ui.volume.setCurrentNode(other)
+                volumeNode = self._ui.volume.currentNode()
                 segmentation = segmentation if volumeNode is other else None
         elif volumeNode is not self._shownVolume:
             segmentation = None
-        if volumeNode is not self._shownVolume:
+        if volumeNode is not self._pointsVolume:
             self._offerPoints()
-            # An earlier mask is hidden, and the one in use is not.
-            if not (segmentation and segmentation.GetDisplayVisibility()):
-                own = sorted(segmentationsOf(volumeNode), key=lambda n: n.GetDisplayVisibility())
-                segmentation = own[-1] if own else None
-        self._shownVolume, self._shownSegmentation = volumeNode, segmentation
+        isVisible = segmentation and segmentation.GetDisplayVisibility()
+        if volumeNode is not self._shownVolume and not isVisible:
+            segmentation = _segmentationInUse(volumeNode)
+        self._shownVolume = volumeNode
+        self._shownSegmentation = segmentation
         self.editor.show(segmentation, volumeNode)
 
+    def _selectedNodes(self) -> tuple[Any, Any]:
+        self._followSelection()
+        if self.editor.segmentationNode is None or self.editor.volumeNode is None:
+            raise UserError(_("There is no segment yet. Click Mask bones first."))
+        return self.editor.segmentationNode, self.editor.volumeNode
+
+    def _onSelectionsRestored(self) -> None:
+        hasPoints = self._ui.points.currentNode() is not None
+        self._pointsVolume = self._ui.volume.currentNode() if hasPoints else None
+        self._bar.refreshSoon()
+
     def _offerPoints(self) -> None:
-        volumeNode = self._volumes.currentNode()
+        volumeNode = self._pointsVolume = self._ui.volume.currentNode()
         points = PointList.of(volumeNode) if volumeNode else None
-        self._points.setCurrentNode(points.node if points else None)
+        self._ui.points.setCurrentNode(points.node if points else None)
 
-    def _onMask(self) -> None:
-        self._bar.say("")
-        with self._bar.reporting():
-            self._startMasking()
-
-    def _startMasking(self) -> None:
-        volumeNode = self._volumes.currentNode()
+    def _mask(self) -> None:
+        ui = self._ui
+        volumeNode = ui.volume.currentNode()
 
         def done(segmentationNode: Any) -> None:
-            if volumeNode is self._volumes.currentNode():
+            if volumeNode is ui.volume.currentNode():
                 self.editor.show(segmentationNode, volumeNode)
                 _showIn3D(segmentationNode)
 
-        ensureTorch()
-        settings, points = jobSettings(MODULE_NAME), self._points.currentNode()
-        self.logic.mask(volumeNode, settings, done, self._vertebrae.checked, points)
+        settings = jobSettings(MODULE_NAME)
+        self.logic.mask(volumeNode, settings, done, ui.vertebrae.checked, ui.points.currentNode())
 
-    def _onPaint(self) -> None:
-        self._bar.say("")
+    def _paint(self) -> None:
         self._followSelection()
-        volumeNode = self._volumes.currentNode()
-        segmentationNode = self.editor.segmentationNode
+        volumeNode = self._ui.volume.currentNode()
+        # A script may have masked the volume since it was selected.
+        segmentationNode = self.editor.segmentationNode or _segmentationInUse(volumeNode)
         if segmentationNode is None or not segmentationNode.GetSegmentation().GetNumberOfSegments():
             segmentationNode = newSegmentation(volumeNode)
         self.editor.show(segmentationNode, volumeNode)
         self.editor.paint()
 
-    def _withBone(self, action: Callable[[SegmentOnScan], None]) -> None:
-        self._bar.say("")
-        with self._bar.reporting():
-            self._followSelection()
-            bone = self.editor.bone()
-            if bone is None:
-                raise UserError(_("There is no segment yet. Click Mask bones first."))
-            action(bone)
-
     def _onOpened(self, volumeNode: Any) -> None:
-        self._volumes.setCurrentNode(volumeNode)
+        self._ui.volume.setCurrentNode(volumeNode)
         self._followSelection()
         slicer.util.setSliceViewerLayers(background=volumeNode, fit=True)
-        self._startMasking()
+        self._mask()
+
+
+def _segmentationInUse(volumeNode: Any) -> Any:
+    """The volume's newest segmentation that is visible, as earlier masks are hidden."""
+    own = sorted(segmentationsOf(volumeNode), key=lambda node: node.GetDisplayVisibility())
+    return own[-1] if own else None
 
 
 def _showIn3D(segmentationNode: Any) -> None:

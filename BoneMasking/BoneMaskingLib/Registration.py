@@ -1,4 +1,4 @@
-"""Making the Segment Editor effect known to Slicer."""
+"""Making the Segment Editor effect, and its parameters, known to Slicer."""
 
 import functools
 from pathlib import Path
@@ -6,6 +6,15 @@ from typing import Any
 
 MODULE_NAME = "BoneMasking"
 EFFECT_NAME = "Supervoxel paint"
+PARAMETER_DEFAULTS = {
+    "BrushRadiusMm": "0",
+    "Coarseness": "0",
+    "ByVoxel": "0",
+    "ShowOutlines": "0",
+    "ShowRejected": "0",
+    "ShowRendering": "1",
+    "Colouring": "label",
+}
 # Slicer loads an effect's file as a module named after its folder, so it has a folder to itself.
 _SOURCE = Path(__file__).parent / "SupervoxelPaint" / "SupervoxelPaintEffect.py"
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from vertebra_labeler.shared.base.corpus_names import BONE_FILE
 from vertebra_labeler.shared.base.model_files import kept_loaded
-from vertebra_labeler.shared.running.worker_jobs import Matrix, Progress, load_scan, training_case
+from vertebra_labeler.shared.running.training_cases import stage_case
+from vertebra_labeler.shared.running.worker_jobs import Matrix, Progress, load_scan, take_array
 
 from .bone_mask import BoneMask
 from .mask_files import write_mask
@@ -32,6 +33,7 @@ def mask(
     centres: dict[str, list[float]] | None,
     doubtful: list[str],
 ) -> dict[str, Any]:
+    """Masks the scan. Returns the path of its labels, with its segments, summary and model."""
     progress(0.1)
     scan = load_scan(voxels, affine)
     masker = _masker(model, device)
@@ -53,6 +55,7 @@ def mask(
 def make_canvas(
     progress: Progress, voxels: str, affine: Matrix, model: str | None, device: str
 ) -> str:
+    """Cuts the whole scan into supervoxels. Returns the path of their text."""
     progress(0.05)
     scan = load_scan(voxels, affine)
     masker = _masker(model, device)
@@ -67,18 +70,16 @@ def make_canvas(
     return str(path)
 
 
-def save_training_case(
+def stage_training_case(
     progress: Progress, voxels: str, affine: Matrix, bone: str, corpus: str
-) -> str:
+) -> list[str]:
+    """Prepares a case with a reviewed mask. Returns the fields of its `StagedCase`."""
     scan = load_scan(voxels, affine)
+    labels = scan.with_voxels(take_array(bone))
     progress(0.2)
-    with training_case(Path(corpus), scan.reoriented()) as (folder, partial):
-        write_mask(
-            partial / BONE_FILE,
-            BoneMask(scan.with_voxels(np.load(bone)).reoriented()),
-            overwrite=True,
-        )
-    return str(folder)
+    case = stage_case(Path(corpus), scan, BONE_FILE, Path(voxels).with_name("case"))
+    write_mask(case.files / BONE_FILE, BoneMask(labels.reoriented()))
+    return [str(folder) for folder in case]
 
 
 def _masker(model: str | None, device: str) -> Masker:

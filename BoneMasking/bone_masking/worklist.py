@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.running.finding import Item, scans_in
+from vertebra_labeler.shared.running.finding import Skipped, scans_in
+from vertebra_labeler.shared.running.items import Item
 
 from .mask_files import SEGMENTATION_ENDING
 
@@ -15,16 +16,20 @@ MASKS_FOLDER = "masks"
 class Worklist:
     folder: Path
     scans: tuple[Item, ...]
+    left_out: tuple[Skipped, ...]  # What may be a scan, but cannot be read as one.
 
     @classmethod
     def of(cls, folder: Path) -> "Worklist":
-        if not (scans := scans_in(folder, folder / MASKS_FOLDER)[0]):
+        scans, left_out = scans_in(folder, folder / MASKS_FOLDER)
+        if not scans:
             raise UserError(f"{folder} holds no image files and no DICOM folders")
-        return cls(folder, tuple(scans))
+        return cls(folder, tuple(scans), tuple(left_out))
 
-    def name_of(self, scan: Item) -> str:
-        inside = scan.path != self.folder
-        return scan.path.relative_to(self.folder).as_posix() if inside else self.folder.name
+    def name_of(self, scan: Item | Skipped) -> str:
+        """Its path from the folder down."""
+        if scan.path == self.folder:
+            return self.folder.name
+        return scan.path.relative_to(self.folder).as_posix()
 
     def mask_of(self, scan: Item) -> Path:
         return self.folder / MASKS_FOLDER / (self.name_of(scan) + SEGMENTATION_ENDING)

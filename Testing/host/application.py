@@ -109,6 +109,9 @@ class Application(QtCore.QObject):
             setattr(
                 slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda found=logic: found)
             )
+        # With a scene it would look for Slicer's own terminology files, which slicer-core lacks.
+        terminologies = slicer.vtkSlicerTerminologiesModuleLogic()
+        slicer.modules.terminologies = types.SimpleNamespace(logic=lambda: terminologies)
         slicer.modules.colors.logic().AddDefaultColorNodes()
         for kind, managers in _MANAGERS.items():
             factory = getattr(slicer, f"vtkMRML{kind}ViewDisplayableManagerFactory").GetInstance()
@@ -130,7 +133,6 @@ class Application(QtCore.QObject):
 
     def _installModules(self):
         slicer.app, slicer.dicomDatabase = Strict(self), None
-        slicer.qMRMLNodeComboBox = StrictClass(widgets.NodeComboBox)
         slicer.qMRMLSegmentEditorWidget = StrictClass(editor.SegmentEditorWidget)
         slicer.qSlicerSegmentEditorAbstractEffect = editor.MODES
         _module("SegmentEditorEffects", AbstractScriptedSegmentEditorEffect=editor.AbstractEffect)
@@ -143,17 +145,15 @@ class Application(QtCore.QObject):
             registerCustomSampleDataSource=lambda **sample: self.samples.append(sample)
         )
         sys.modules["qt"] = python_qt.make_module()
-        _module(
-            "ctk",
-            ctkCollapsibleButton=StrictClass(widgets.CollapsibleButton),
-            ctkPathLineEdit=StrictClass(widgets.PathLineEdit),
-        )
+        sys.modules["qt"].QUiLoader = StrictClass(widgets.UiLoader)
+        _module("ctk", ctkPathLineEdit=StrictClass(widgets.PathLineEdit))
         _module("SampleData", SampleDataLogic=samples)
         _module("slicer.i18n", tr=lambda text: text, translate=lambda _context, text: text)
         _module(
             "slicer.ScriptedLoadableModule",
             ScriptedLoadableModule=_Module,
             ScriptedLoadableModuleWidget=_ModuleWidget,
+            ScriptedLoadableModuleLogic=_ModuleLogic,
             ScriptedLoadableModuleTest=unittest.TestCase,
         )
 
@@ -170,6 +170,20 @@ class _ModuleWidget(_Module):
 
     def setup(self):
         pass
+
+
+class _ModuleLogic:
+    def __init__(self):
+        self.moduleName = type(self).__name__.removesuffix("Logic")
+
+    def getParameterNode(self):
+        node = slicer.mrmlScene.GetSingletonNode(self.moduleName, "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(self.moduleName)
+            node = slicer.mrmlScene.AddNode(node)
+        node.SetAttribute("ModuleName", self.moduleName)
+        return node
 
 
 def _module(name, **members):

@@ -58,6 +58,28 @@ class ScriptedEffect(QObject):
     def parameterSetNode(self):
         return self._logic.GetSegmentEditorNode()
 
+    def parameterDefined(self, name):
+        node = self.parameterSetNode()
+        return bool(node and node.GetAttribute(f"{self.name}.{name}"))
+
+    def parameter(self, name):
+        assert self.parameterDefined(name), f"Slicer logs an error for the missing {name}"
+        return self.parameterSetNode().GetAttribute(f"{self.name}.{name}")
+
+    def setParameter(self, name, value):
+        """As in Slicer, it sends EffectParameterModified and no ModifiedEvent."""
+        node = self.parameterSetNode()
+        if node.GetAttribute(f"{self.name}.{name}") != str(value):
+            wasDisabled = node.GetDisableModifiedEvent()
+            node.SetDisableModifiedEvent(True)
+            node.SetAttribute(f"{self.name}.{name}", str(value))
+            node.SetDisableModifiedEvent(wasDisabled)
+            node.InvokeCustomModifiedEvent(node.EffectParameterModified)
+
+    def setParameterDefault(self, name, value):
+        if not self.parameterDefined(name):
+            self.setParameter(name, value)
+
     def addOptionsWidget(self, widget):
         self.frame.layout().addRow(widget)
 
@@ -103,6 +125,7 @@ class SegmentEditorWidget(QtWidgets.QWidget):
         super().__init__()
         self.logic = slicer.vtkSlicerSegmentEditorLogic()
         self._effects, self._active, self._observations, self._shortcuts = {}, None, [], []
+        self._nodeObservers = slicer.util.VTKObservationMixin()
         layout, buttons = QtWidgets.QVBoxLayout(self), QtWidgets.QHBoxLayout()
         for original in registered:
             effect = unwrap(original.clone())
@@ -117,11 +140,28 @@ class SegmentEditorWidget(QtWidgets.QWidget):
 
     def setMRMLScene(self, scene):
         self.logic.SetMRMLScene(scene)
+        self._nodeObservers.removeObservers()
         if scene is None:
             self.logic.SetSegmentEditorNode(None)
+        else:
+            self._nodeObservers.addObserver(scene, scene.EndCloseEvent, self._setDefaults)
 
     def setMRMLSegmentEditorNode(self, node):
-        self.logic.SetSegmentEditorNode(node)
+        if node is not self.logic.GetSegmentEditorNode():
+            self.logic.SetSegmentEditorNode(node)
+            self._nodeObservers.addObserver(
+                node, node.EffectParameterModified, self._showParameters
+            )
+            self._setDefaults()
+
+    def _setDefaults(self, *_event):
+        with slicer.util.NodeModify(self.logic.GetSegmentEditorNode()):
+            for effect in self._effects.values():
+                effect.self().setMRMLDefaults()
+
+    def _showParameters(self, *_event):
+        if self._active:
+            self._active.self().updateGUIFromMRML()
 
     def updateWidgetFromMRML(self):
         node = self.logic.GetSegmentEditorNode()
@@ -137,6 +177,7 @@ class SegmentEditorWidget(QtWidgets.QWidget):
                 before.self().deactivate()
             if effect:
                 effect.frame.show()
+                self._showParameters()
                 effect.self().activate()
                 self._observeViews()
 

@@ -11,9 +11,8 @@ from PySide6 import QtCore, QtGui, QtWidgets
 
 # Each of these has been checked to exist in Qt 5.15, which Slicer 5.12 is built with.
 _CLASSES = """
-    QAbstractItemView QByteArray QCheckBox QColor QComboBox QFileDialog QFormLayout QHBoxLayout
-    QHeaderView QIcon QKeySequence QLabel QMenu QPixmap QProgressBar QPushButton QSettings QShortcut
-    QSlider QSpinBox QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt
+    QApplication QByteArray QColor QFile QFileDialog QHeaderView QIcon QKeySequence QMenu QPixmap
+    QPushButton QSettings QShortcut QTableWidgetItem QTimer Qt
 """
 
 
@@ -22,6 +21,8 @@ def unwrap(value):
 
 
 def wrap(value):
+    if isinstance(value, list):
+        return [wrap(item) for item in value]
     return Strict(value) if isinstance(value, QtCore.QObject) else value
 
 
@@ -42,6 +43,8 @@ class Strict:
         return meta.property(index) if index >= 0 else None
 
     def __getattr__(self, name):
+        if name == "name" and not self._property(name):  # PythonQt's alias.
+            name = "objectName"
         if self._property(name):
             return wrap(self._target.property(name))
         value = getattr(self._target, name)

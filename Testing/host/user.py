@@ -20,13 +20,15 @@ class User:
         for _ in range(3):
             self.application.processEvents()
 
-    def waitUntil(self, condition, seconds=120):
+    def waitUntil(self, condition, seconds=120, processEvents=True):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, "Timed out"
             time.sleep(0.003)
-            self.application.processEvents()
-        self.settle()
+            if processEvents:
+                self.application.processEvents()
+        if processEvents:
+            self.settle()
 
     def click(self, name):
         self.settle()

@@ -1,6 +1,6 @@
 """Imitations of the small Slicer and CTK widgets that the panels use."""
 
-from PySide6 import QtWidgets
+from PySide6 import QtUiTools, QtWidgets
 from PySide6.QtCore import Property, Signal
 
 
@@ -31,8 +31,13 @@ class NodeComboBox(QtWidgets.QComboBox):
             self._scene.RemoveObserver(tag)
         self._scene, self._tags = scene, []
         if scene:
-            events = scene.NodeAddedEvent, scene.NodeRemovedEvent
-            self._tags = [scene.AddObserver(event, self._fill) for event in events]
+            events = (
+                scene.NodeAddedEvent,
+                scene.NodeRemovedEvent,
+                scene.EndImportEvent,
+                scene.EndCloseEvent,
+            )
+            self._tags = [scene.AddObserver(event, self._onSceneEvent) for event in events]
         self._fill()
 
     def currentNode(self):
@@ -41,7 +46,12 @@ class NodeComboBox(QtWidgets.QComboBox):
     def setCurrentNode(self, node):
         self.setCurrentIndex(self._nodes.index(node) if node in self._nodes else -1)
 
-    def _fill(self, *_event):
+    def _onSceneEvent(self, *_event):
+        """As in Slicer, the list catches up only when an import or a close has ended."""
+        if not (self._scene.IsImporting() or self._scene.IsClosing()):
+            self._fill()
+
+    def _fill(self):
         before = self.currentNode()
         nodes = self._scene.GetNodes() if self._scene else []
         self._nodes = [node for node in nodes if node.GetClassName() in self.nodeTypes]
@@ -72,3 +82,31 @@ class PathLineEdit(QtWidgets.QLineEdit):
     def __init__(self):
         super().__init__()
         self.textChanged.connect(self.currentPathChanged)
+
+
+_DESIGNER_PLUGINS = {
+    "qMRMLNodeComboBox": NodeComboBox,
+    "ctkCollapsibleButton": CollapsibleButton,
+    "ctkPathLineEdit": PathLineEdit,
+}
+
+
+class UiLoader(QtUiTools.QUiLoader):
+    """Qt's own loader, with the imitations in place of Slicer's designer plugins."""
+
+    def createWidget(self, className, parent=None, name=""):
+        if className not in _DESIGNER_PLUGINS:
+            return super().createWidget(className, parent, name)
+        widget = _DESIGNER_PLUGINS[className]()
+        widget.setParent(parent)
+        widget.setObjectName(name)
+        return widget
+
+    def load(self, file):
+        """Refuses a misspelt property, which Qt would silently add to its widget."""
+        root = super().load(file)
+        for widget in (root, *root.findChildren(QtWidgets.QWidget)):
+            added = [name.toStdString() for name in widget.dynamicPropertyNames()]
+            unknown = [name for name in added if not name.startswith("_")]
+            assert not unknown, f"{widget.objectName()} has no properties {unknown}"
+        return root

@@ -53,6 +53,18 @@ def user(application, failOnHiddenErrors, monkeypatch, widgetClass):
 
 
 @pytest.fixture
+def console(application, tmp_path, monkeypatch):
+    """A user who has no module open, and works in `tmp_path`."""
+    import slicer
+
+    from host.user import User
+
+    monkeypatch.chdir(tmp_path)
+    yield User(application)
+    slicer.mrmlScene.Clear()
+
+
+@pytest.fixture
 def volume(user):
     from samples import SAMPLE
 

@@ -9,6 +9,7 @@ import urllib.request
 
 import pytest
 import vtk
+from PIL import Image
 
 from samples import ROOT, SAMPLE
 
@@ -30,6 +31,12 @@ def test_cmake_lists_every_file_of_the_module(name):
     assert sorted(listedFiles(name)) == sorted(shipped)
     assert [path.name for path in module.glob("*.py")] == [f"{name}.py"]
     assert f"add_subdirectory({name})" in (ROOT / "CMakeLists.txt").read_text()
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_icon_is_where_slicer_looks_for_it(name):
+    with Image.open(ROOT / name / "Resources" / "Icons" / f"{name}.png") as icon:
+        assert icon.size == (128, 128)
 
 
 def test_the_catalogue_entry_matches_the_project():

@@ -12,7 +12,10 @@ _OLDEST_TORCH = (2, 2)
 
 
 def installedTorch() -> tuple[int, ...] | None:
-    """From its metadata: importing torch would stall Slicer and lock the library's files."""
+    """The installed torch's major and minor version, or None.
+
+    It is read from the metadata, as importing torch would stall Slicer and lock its files.
+    """
     importlib.invalidate_caches()
     try:
         return tuple(map(int, importlib.metadata.version("torch").split(".")[:2]))
@@ -21,6 +24,7 @@ def installedTorch() -> tuple[int, ...] | None:
 
 
 def ensureTorch() -> None:
+    """Offers to install PyTorch if it is missing. Raises UserError if it is still not usable."""
     oldest = ".".join(map(str, _OLDEST_TORCH))
     if version := installedTorch():
         if version < _OLDEST_TORCH:

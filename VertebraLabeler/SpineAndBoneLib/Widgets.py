@@ -1,4 +1,4 @@
-"""Small builders that the panels share."""
+"""Loading the panels' .ui files, connecting their widgets, and asking for files."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,69 +11,59 @@ from slicer.i18n import tr as _
 from vertebra_labeler.errors import UserError
 
 
-def button(name: str, text: str, toolTip: str, action: Callable[[], object]) -> Any:
-    widget = qt.QPushButton(text)
-    widget.objectName, widget.toolTip = name, toolTip
-    widget.connect("clicked()", lambda: action())
-    return widget
+def loadUi(moduleFolder: Path, name: str) -> tuple[Any, Any]:
+    """The widget in a module's Resources/UI/NAME.ui, and an object with its children by name."""
+    widget = slicer.util.loadUI(str(moduleFolder / "Resources" / "UI" / f"{name}.ui"))
+    return widget, slicer.util.childWidgetVariables(widget)
 
 
-def textLabel(name: str) -> Any:
-    """Plain text only, as messages quote names that users typed."""
-    label = qt.QLabel()
-    label.objectName, label.wordWrap, label.textFormat = name, True, qt.Qt.PlainText
-    return label
+def onClick(button: Any, action: Callable[..., object], *arguments: object) -> None:
+    button.connect("clicked()", lambda: action(*arguments))
 
 
-def row(*widgets: Any) -> Any:
-    layout = qt.QHBoxLayout()
-    for widget in widgets:
-        layout.addWidget(widget)
-    return layout
+def setMenu(button: Any, choices: Mapping[Any, str], action: Callable[[Any], None]) -> None:
+    """Gives a button a menu. On a combo box, a stray turn of the wheel would make a choice."""
 
+    def choosing(value: Any) -> Callable[[], None]:
+        return lambda: action(value)
 
-def menuButton(
-    name: str, toolTip: str, choices: Mapping[Any, str], action: Callable[[Any], None]
-) -> Any:
-    """Not a combo box, on which a stray turn of the mouse wheel would make a choice."""
-    widget = qt.QPushButton()
-    widget.objectName, widget.toolTip = name, toolTip
-    menu = qt.QMenu(widget)
+    menu = qt.QMenu(button)
     for value, text in choices.items():
-        menu.addAction(text).connect("triggered()", _withArgument(action, value))
-    widget.setMenu(menu)
-    return widget
-
-
-def _withArgument(action: Callable[[Any], None], value: Any) -> Callable[[], None]:
-    return lambda: action(value)
+        menu.addAction(text).connect("triggered()", choosing(value))
+    button.setMenu(menu)
 
 
 def timer(milliseconds: int, action: Callable[[], None]) -> Any:
+    """A timer that repeats, once started, until it is stopped."""
     ticker = qt.QTimer()
     ticker.interval = milliseconds
     ticker.connect("timeout()", action)
     return ticker
 
 
-def volumeSelector() -> Any:
-    volumes = slicer.qMRMLNodeComboBox()
-    volumes.objectName, volumes.nodeTypes = "volume", ["vtkMRMLScalarVolumeNode"]
-    volumes.showChildNodeTypes = volumes.addEnabled = volumes.removeEnabled = False
-    return volumes
+def askFolder(title: str) -> Path | None:
+    folder = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
+    return Path(folder) if folder else None
 
 
-def askWhereToSave(title: str, stem: str, kinds: Mapping[str, str]) -> Path | None:
-    """`kinds` names the format of each ending. A name that has none of them gets the first."""
-    endings = tuple(kinds)
+def askWhereToSave(title: str, stem: str, formats: Mapping[str, str]) -> Path | None:
+    """Asks for a file's name. `formats` names the format of each ending.
+
+    A name without an ending gets the first. One with another ending is left for the writer to
+    refuse, as the user has asked for a format that it cannot write.
+    """
+    usual = next(iter(formats))
+    names = ", ".join(dict.fromkeys(formats.values()))
+    patterns = " ".join(f"*{ending}" for ending in formats)
     # One filter, as PythonQt cannot tell which of several was picked.
-    patterns = f"{', '.join(dict.fromkeys(kinds.values()))} ({' '.join('*' + e for e in endings)})"
     typed = qt.QFileDialog.getSaveFileName(
-        slicer.util.mainWindow(), title, stem + endings[0], patterns
+        slicer.util.mainWindow(), title, stem + usual, f"{names} ({patterns})"
     )
-    if not typed or typed.lower().endswith(endings):
-        return Path(typed) if typed else None
-    path = Path(typed + endings[0])
+    if not typed:
+        return None
+    if any(map(str.isalpha, Path(typed).suffix)):  # The end of a date or a UID is no ending.
+        return Path(typed)
+    path = Path(typed + usual)
     # The dialog asked about replacing only the name as typed.
     if path.exists():
         raise UserError(

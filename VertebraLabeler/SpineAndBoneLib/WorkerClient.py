@@ -22,6 +22,9 @@ from slicer.i18n import tr as _
 import vertebra_labeler
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.running.worker import FOLDER_VARIABLE
+
+from .WorkerFolder import WorkerFolder
 
 
 @dataclass(frozen=True)
@@ -45,42 +48,33 @@ class WorkerClient:
     def submit(
         self, function: str, scan: Volume, arguments: dict[str, Any], callbacks: Callbacks
     ) -> None:
-        """Arrays travel as files. The job's files last until its callback returns."""
+        """Starts a job. Its arrays travel as files, which last until its callback returns."""
         if self.busy:
             raise UserError(_("Another job is running. Wait for it, or cancel it."))
         if self._process is None or self._process.poll() is not None:
             self._start()
         assert self._process is not None and self._process.stdin is not None
-        self._jobFolder = Path(tempfile.mkdtemp(dir=self._folder))
         arguments = {"voxels": scan.voxels, "affine": scan.affine.tolist(), **arguments}
-        for name, value in arguments.items():
-            if isinstance(value, np.ndarray):
-                arguments[name] = str(self._jobFolder / f"{name}.npy")
-                np.save(arguments[name], value)
         package = importlib.import_module(function.partition(".")[0])
-        job = {"function": function, "arguments": arguments, "path": _folderOf(package)}
+        job = {
+            "function": function,
+            "arguments": self._withArraysSaved(arguments),
+            "path": _folderOf(package),
+        }
         self._job = callbacks
         with contextlib.suppress(OSError):  # `poll` reports a worker that has just died.
             self._process.stdin.write(json.dumps(job).encode() + b"\n")
 
     def poll(self) -> None:
+        """Passes the worker's replies to the job's callbacks, and its output to Slicer's log."""
         if self._process is None:
             return
         exitCode = self._process.poll()
-        for message in self._newMessages():
-            if self._job and "progress" in message:
-                self._job.progress(message["progress"])
-            elif job := self._job:
-                self._job, files = None, self._jobFolder
-                try:
-                    if "result" in message:
-                        job.result(message["result"])
-                    else:
-                        job.error(message["error"])
-                finally:
-                    shutil.rmtree(files, ignore_errors=True)
+        replies = self._newReplies()
+        _log(self._folder.log.newLines())
+        for reply in replies:
+            self._deliver(reply)
         if exitCode is not None and (job := self._job):
-            logging.error((self._folder / "log").read_text(errors="replace"))
             self.stop()
             job.error(
                 _(
@@ -94,46 +88,90 @@ class WorkerClient:
         self._job = None
         if self._process is None:
             return
-        self._newMessages()
+        self._newReplies()
         # Killing the launcher would leave its child, the real worker, running.
         if self.pid and self._process.poll() is None:
             with contextlib.suppress(OSError):
                 os.kill(self.pid, signal.SIGTERM)
         self._process.kill()
         self._process.communicate()
-        self._replies.close()
-        self._directory.cleanup()
+        _log(self._folder.log.newLines(toTheEnd=True))
+        self._folder.remove()
         self._process = self.pid = None
+
+    def stopIfIdle(self) -> None:
+        if not self.busy:
+            self.stop()
 
     def _start(self) -> None:
         self.stop()
-        self._directory = tempfile.TemporaryDirectory(
-            prefix="SpineAndBone-", ignore_cleanup_errors=True
-        )
-        self._folder = Path(self._directory.name)
-        paths = [_folderOf(vertebra_labeler), os.environ.get("PYTHONPATH")]
-        # Replies go through a file, which can be read without blocking on every platform.
-        with (
-            (self._folder / "replies").open("wb") as replies,
-            (self._folder / "log").open("wb") as log,
-        ):
+        folder = self._folder = WorkerFolder()
+        engineFolder = _folderOf(vertebra_labeler)
+        searchPath = os.pathsep.join(filter(None, [engineFolder, os.environ.get("PYTHONPATH")]))
+        with folder.replies.path.open("ab") as replies, folder.log.path.open("ab") as log:
             self._process = subprocess.Popen(
                 [self._python, "-m", "vertebra_labeler.shared.running.worker"],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=replies,
                 stderr=log,
-                cwd=paths[0],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))},
+                cwd=engineFolder,
+                env={
+                    **os.environ,
+                    "PYTHONPATH": searchPath,
+                    "PYTHONIOENCODING": "utf-8",
+                    FOLDER_VARIABLE: str(folder.path),
+                },
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
-        self._replies, self._partialLine = (self._folder / "replies").open("rb"), b""
 
-    def _newMessages(self) -> list[dict[str, Any]]:
-        *lines, self._partialLine = (self._partialLine + self._replies.read()).split(b"\n")
-        messages = [json.loads(line) for line in lines if line.startswith(b"{")]
-        self.pid = next((message["pid"] for message in messages if "pid" in message), self.pid)
-        return [message for message in messages if "pid" not in message]
+    def _withArraysSaved(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments, with the path of a file in a new job folder for each array."""
+        self._jobFolder = Path(tempfile.mkdtemp(dir=self._folder.path))
+        paths = {}
+        try:
+            for name, value in arguments.items():
+                if isinstance(value, np.ndarray):
+                    paths[name] = str(self._jobFolder / f"{name}.npy")
+                    np.save(paths[name], value)
+        except OSError:
+            shutil.rmtree(self._jobFolder, ignore_errors=True)
+            raise
+        return arguments | paths
+
+    def _deliver(self, reply: dict[str, Any]) -> None:
+        job = self._job
+        if job is None:
+            return
+        if "progress" in reply:
+            job.progress(reply["progress"])
+            return
+        self._job = None
+        jobFolder = self._jobFolder  # The callback may start another job.
+        try:
+            if "result" in reply:
+                job.result(reply["result"])
+            else:
+                job.error(reply["error"])
+        finally:
+            shutil.rmtree(jobFolder, ignore_errors=True)
+
+    def _newReplies(self) -> list[dict[str, Any]]:
+        """The replies to the job. The worker's first line, which has its process ID, is noted."""
+        replies = []
+        for line in self._folder.replies.newLines():
+            reply = json.loads(line) if line.startswith("{") else {}  # The launcher may print too.
+            if "pid" in reply:
+                self.pid = reply["pid"]
+            elif reply:
+                replies.append(reply)
+        return replies
+
+
+def _log(lines: list[str]) -> None:
+    if text := "\n".join(lines).strip():
+        level = logging.ERROR if "Traceback" in text else logging.WARNING
+        logging.getLogger(__name__).log(level, "SpineAndBone's worker: %s", text)
 
 
 def _folderOf(package: Any) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
-from SpineAndBoneLib.Widgets import button, menuButton, row
+from SpineAndBoneLib.Widgets import onClick, setMenu
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 
@@ -15,55 +15,16 @@ from .Review import Review
 
 
 class CorrectionTools:
-    """`act` runs a function on the current review. `chosen` gives the table's selected level."""
-
     def __init__(
-        self, act: Callable[[Callable[[Review], None]], None], chosen: Callable[[], str | None]
+        self,
+        ui: Any,
+        withReview: Callable[[Callable[[Review], None]], None],
+        selectedLevel: Callable[[], str | None],
     ):
-        self._act, self._chosen = act, chosen
-        self._alternative = button(
-            "alternative",
-            "",
-            _("Use the other plausible numbering."),
-            lambda: self._edit(Draft.with_alternative),
-        )
-        self._rename = menuButton(
-            "rename",
-            _("Rename the selected vertebra. The rest renumber around it."),
-            {level: level for level in ALL_LEVELS},
-            lambda name: self._editChosen(lambda draft, level: draft.renamed(level, name)),
-        )
-        self._rename.text = _("Rename to")
-        self._delete = button(
-            "delete",
-            _("Delete"),
-            _("There is no vertebra at the selected point."),
-            lambda: self._editChosen(Draft.without),
-        )
-        self._unpin = button(
-            "unpin",
-            _("Unpin"),
-            _("Let later edits rename the selected vertebra."),
-            lambda: self._editChosen(Draft.unpinned),
-        )
-        add = button(
-            "add",
-            _("Add"),
-            _("Click a missed vertebra in a view. It gets its name from the rest."),
-            lambda: act(_startPlacing),
-        )
-        up = button(
-            "shiftUp",
-            _("Shift up"),
-            _("Give each point the name above: L1 becomes T12."),
-            lambda: self._edit(lambda draft: draft.shifted(-1)),
-        )
-        down = button(
-            "shiftDown",
-            _("Shift down"),
-            _("Give each point the name below: T12 becomes L1."),
-            lambda: self._edit(lambda draft: draft.shifted(1)),
-        )
+        """`withReview` runs a function on the current review, and reports on it."""
+        self._ui = ui
+        self._withReview = withReview
+        self._selectedLevel = selectedLevel
         self._thoracicTexts = {
             None: _("Thoracic: as seen"),
             11: _("11 thoracic"),
@@ -71,58 +32,56 @@ class CorrectionTools:
             13: _("13 thoracic (T13)"),
         }
         self._lumbarTexts = {None: _("Lumbar: as seen"), 5: _("5 lumbar"), 6: _("6 lumbar (L6)")}
-        self._thoracic = menuButton(
-            "thoracic",
-            _("Declare the number of thoracic vertebrae."),
-            self._thoracicTexts,
-            lambda count: self._edit(lambda draft: draft.declared(count, draft.lumbar)),
-        )
-        self._lumbar = menuButton(
-            "lumbar",
-            _("Declare the number of lumbar vertebrae."),
-            self._lumbarTexts,
-            lambda count: self._edit(lambda draft: draft.declared(draft.thoracic, count)),
-        )
-        self._undo = button(
-            "undo", _("Undo"), _("Undo the last correction (Ctrl+Z)."), lambda: act(Review.undo)
-        )
-        self._redo = button("redo", _("Redo"), _("Redo it (Ctrl+Y)."), lambda: act(Review.redo))
-        self._reviewed = qt.QCheckBox(_("Mark as reviewed"))
-        self._reviewed.objectName = "reviewed"
-        self._reviewed.toolTip = _("Kept with the points and in exports. Any later edit clears it.")
-        self._reviewed.connect(
-            "clicked(bool)",
-            lambda checked: self._edit(lambda draft: replace(draft, reviewed=checked)),
-        )
 
-        self.layout = qt.QVBoxLayout()
-        self.layout.addWidget(self._alternative)
-        self.layout.addLayout(row(self._rename, self._delete, self._unpin, add))
-        self.layout.addLayout(row(up, down, self._thoracic, self._lumbar))
-        self.layout.addLayout(row(self._undo, self._redo, self._reviewed))
+        onClick(ui.alternative, self._edit, Draft.with_alternative)
+        onClick(ui.delete, self._editSelected, Draft.without)
+        onClick(ui.unpin, self._editSelected, Draft.unpinned)
+        onClick(ui.add, withReview, _startPlacing)
+        onClick(ui.shiftUp, self._edit, lambda draft: draft.shifted(-1))
+        onClick(ui.shiftDown, self._edit, lambda draft: draft.shifted(1))
+        onClick(ui.undo, withReview, Review.undo)
+        onClick(ui.redo, withReview, Review.redo)
+        setMenu(ui.rename, {level: level for level in ALL_LEVELS}, self._onRename)
+        setMenu(ui.thoracic, self._thoracicTexts, self._onThoracicCount)
+        setMenu(ui.lumbar, self._lumbarTexts, self._onLumbarCount)
+        ui.reviewed.connect("clicked(bool)", self._onReviewed)
 
     def show(self, review: Review) -> None:
-        draft, level = review.draft, self._chosen()
+        ui = self._ui
+        draft = review.draft
+        level = self._selectedLevel()
         other = draft.labelling.alternative
-        self._alternative.visible = other is not None
+        ui.alternative.visible = other is not None
         if other:
-            self._alternative.text = _(
-                "{level} could be {other} ({percent}): use that numbering"
-            ).format(
+            text = _("{level} could be {other} ({percent}): use that numbering")
+            ui.alternative.text = text.format(
                 level=other.replaces, other=other.pin.level, percent=f"{other.probability:.0%}"
             )
-        self._rename.enabled = self._delete.enabled = level is not None
-        self._unpin.enabled = any(mark.named and mark.level == level for mark in draft.marks)
-        self._thoracic.text = self._thoracicTexts[draft.thoracic]
-        self._lumbar.text = self._lumbarTexts[draft.lumbar]
-        self._undo.enabled, self._redo.enabled = review.canUndo, review.canRedo
-        self._reviewed.checked = draft.reviewed
+        ui.rename.enabled = ui.delete.enabled = level is not None
+        ui.unpin.enabled = any(mark.named and mark.level == level for mark in draft.marks)
+        ui.thoracic.text = self._thoracicTexts[draft.thoracic]
+        ui.lumbar.text = self._lumbarTexts[draft.lumbar]
+        ui.undo.enabled = review.canUndo
+        ui.redo.enabled = review.canRedo
+        ui.reviewed.checked = draft.reviewed
+
+    def _onRename(self, name: str) -> None:
+        self._editSelected(lambda draft, level: draft.renamed(level, name))
+
+    def _onThoracicCount(self, count: int | None) -> None:
+        self._edit(lambda draft: draft.declared(count, draft.lumbar))
+
+    def _onLumbarCount(self, count: int | None) -> None:
+        self._edit(lambda draft: draft.declared(draft.thoracic, count))
+
+    def _onReviewed(self, checked: bool) -> None:
+        self._edit(lambda draft: replace(draft, reviewed=checked))
 
     def _edit(self, change: Callable[[Draft], Draft]) -> None:
-        self._act(lambda review: review.edit(change))
+        self._withReview(lambda review: review.edit(change))
 
-    def _editChosen(self, change: Callable[[Draft, str], Draft]) -> None:
-        if level := self._chosen():
+    def _editSelected(self, change: Callable[[Draft, str], Draft]) -> None:
+        if level := self._selectedLevel():
             self._edit(lambda draft: change(draft, level))
 
 

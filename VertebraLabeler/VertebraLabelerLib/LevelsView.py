@@ -3,13 +3,16 @@
 import io
 import math
 from collections.abc import Callable
+from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
 from SpineAndBoneLib.Geometry import scanOf
-from SpineAndBoneLib.Widgets import row, textLabel
+from vertebra_labeler.corrections import Mark
+from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.labelling import Labelling, Vertebra
+from vertebra_labeler.outputs.markups import HIGHEST_SHOWN_CONFIDENCE
 from vertebra_labeler.outputs.preview import draw_labels
 from vertebra_labeler.outputs.straight_views import StraightViews
 from vertebra_labeler.shared.base.levels import colour_of
@@ -21,87 +24,81 @@ _LARGEST_ZOOM = 0.9
 
 
 class LevelsView:
-    def __init__(self, onChosen: Callable[[str], None]):
+    def __init__(self, ui: Any, onSelected: Callable[[str], None]):
+        self._ui = ui
+        self._table = ui.levels
+        self._onSelected = onSelected
         self._vertebrae: tuple[Vertebra, ...] = ()
-        self._views: tuple[object, StraightViews] | None = None  # With the evidence they are of.
-        self._summary, self._picture = textLabel("summary"), textLabel("straightened")
-        self._picture.alignment = qt.Qt.AlignTop
-        self._picture.toolTip = _("The straightened spine: sagittal, then coronal with the ribs.")
-
-        table = self._table = qt.QTableWidget(0, 3)
-        table.objectName = "levels"
-        table.setHorizontalHeaderLabels([_("Level"), _("Confidence"), _("Pinned")])
-        table.selectionBehavior = qt.QAbstractItemView.SelectRows
-        table.selectionMode = qt.QAbstractItemView.SingleSelection
-        table.editTriggers = qt.QAbstractItemView.NoEditTriggers
-        table.verticalHeader().visible = False
-        table.verticalHeader().defaultSectionSize = 20
-        table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+        self._views: StraightViews | None = None
+        self._viewsEvidence: Evidence | None = None
+        self._table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         for signal in ("currentCellChanged(int,int,int,int)", "cellClicked(int,int)"):
-            table.connect(
-                signal, lambda index: onChosen(self._vertebrae[index].level) if index >= 0 else None
-            )
-
-        self.layout = qt.QVBoxLayout()
-        self.layout.addWidget(self._summary)
-        self.layout.addLayout(row(table, self._picture))
+            self._table.connect(signal, lambda row: self._onRow(row))
 
     @property
-    def current(self) -> str | None:
-        index = self._table.currentRow()
-        return self._vertebrae[index].level if 0 <= index < len(self._vertebrae) else None
+    def selected(self) -> str | None:
+        row = self._table.currentRow()
+        return self._vertebrae[row].level if 0 <= row < len(self._vertebrae) else None
 
     def step(self, rows: int) -> None:
+        """Moves the selection down the table, or up if `rows` is negative."""
         if self._vertebrae:
-            self._table.setCurrentCell(
-                min(max(self._table.currentRow() + rows, 0), len(self._vertebrae) - 1), 0
-            )
+            row = min(max(self._table.currentRow() + rows, 0), len(self._vertebrae) - 1)
+            self._table.setCurrentCell(row, 0)
 
     def show(self, review: Review) -> None:
-        draft, table = review.draft, self._table
-        labelling = draft.labelling
-        self._summary.text = _summary(labelling)
-        chosen = [v.position for v in self._vertebrae if v.level == self.current]
+        labelling = review.draft.labelling
+        self._ui.summary.text = _summary(labelling)
+        selected = next((v for v in self._vertebrae if v.level == self.selected), None)
         self._vertebrae = labelling.vertebrae
-        wasBlocked = table.blockSignals(True)
-        table.rowCount = len(self._vertebrae)
-        for index, (vertebra, mark) in enumerate(
-            zip(labelling.vertebrae, draft.marks, strict=True)
-        ):
-            percent = f"{min(vertebra.confidence, 0.99):.0%}"
-            confidence = (
-                percent if vertebra.sure else _("{percent} ? check").format(percent=percent)
-            )
-            pins = [_("name")] * mark.named + [_("place")] * mark.placed
-            for column, text in enumerate((vertebra.level, confidence, ", ".join(pins))):
-                item = qt.QTableWidgetItem(text)
-                font = item.font()
-                font.setBold(not vertebra.sure)
-                item.setFont(font)
-                if column == 0:
-                    item.setData(qt.Qt.DecorationRole, qt.QColor(*colour_of(vertebra.level)))
-                table.setItem(index, column, item)
+        wasBlocked = self._table.blockSignals(True)
+        self._table.rowCount = len(self._vertebrae)
+        for row, mark in enumerate(review.draft.marks):
+            self._fillRow(row, self._vertebrae[row], mark)
         # The selection stays on its vertebra, or the nearest, whatever that is called now.
-        if chosen and self._vertebrae:
-            distances = [math.dist(chosen[0], vertebra.position) for vertebra in self._vertebrae]
-            table.setCurrentCell(distances.index(min(distances)), 0)
-        table.blockSignals(wasBlocked)
+        if selected and self._vertebrae:
+            distances = [math.dist(selected.position, v.position) for v in self._vertebrae]
+            self._table.setCurrentCell(distances.index(min(distances)), 0)
+        self._table.blockSignals(wasBlocked)
         self._showPicture(review)
+
+    def _onRow(self, row: int) -> None:
+        if row >= 0:
+            self._onSelected(self._vertebrae[row].level)
+
+    def _fillRow(self, row: int, vertebra: Vertebra, mark: Mark) -> None:
+        confidence = f"{min(vertebra.confidence, HIGHEST_SHOWN_CONFIDENCE):.0%}"
+        if not vertebra.sure:
+            confidence = _("{percent} ? check").format(percent=confidence)
+        pins = []
+        if mark.named:
+            pins.append(_("name"))
+        if mark.placed:
+            pins.append(_("place"))
+        for column, text in enumerate((vertebra.level, confidence, ", ".join(pins))):
+            item = qt.QTableWidgetItem(text)
+            font = item.font()
+            font.setBold(not vertebra.sure)
+            item.setFont(font)
+            if column == 0:
+                item.setData(qt.Qt.DecorationRole, qt.QColor(*colour_of(vertebra.level)))
+            self._table.setItem(row, column, item)
 
     def _showPicture(self, review: Review) -> None:
         evidence = review.draft.evidence
-        if self._views is None or self._views[0] is not evidence:
-            self._views = evidence, StraightViews(scanOf(review.points.volumeNode), evidence)
-        views, encoded = self._views[1], io.BytesIO()
-        zoom = min(_PICTURE_HEIGHT / len(views.sagittal), _LARGEST_ZOOM)
-        draw_labels(views, review.draft.labelling, zoom).save(encoded, "BMP")
+        if self._views is None or self._viewsEvidence is not evidence:
+            self._views = StraightViews(scanOf(review.points.volumeNode), evidence)
+            self._viewsEvidence = evidence
+        zoom = min(_PICTURE_HEIGHT / len(self._views.sagittal), _LARGEST_ZOOM)
+        encoded = io.BytesIO()
+        draw_labels(self._views, review.draft.labelling, zoom).save(encoded, "BMP")
         pixmap = qt.QPixmap()
         pixmap.loadFromData(qt.QByteArray(encoded.getvalue()), "BMP")
-        self._picture.setPixmap(pixmap)
+        self._ui.straightened.setPixmap(pixmap)
 
 
 def _summary(labelling: Labelling) -> str:
-    """The engine's summary is English only."""
+    """The sentences above the table. Unlike the engine's summary, they can be translated."""
     anchors = {
         "dens": _("the dens"),
         "first rib": _("the first rib"),

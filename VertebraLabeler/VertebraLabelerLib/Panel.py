@@ -1,19 +1,19 @@
 """The module's panel: starts jobs, and keeps its parts in step with the scene."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from SpineAndBoneLib.Dependencies import ensureTorch
-from SpineAndBoneLib.Export import scanForExport
 from SpineAndBoneLib.Geometry import jumpTo
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
-from SpineAndBoneLib.Widgets import askWhereToSave, button, row, timer, volumeSelector
-from SpineAndBoneLib.WorkerClient import sharedWorker
+from SpineAndBoneLib.Selections import Selections
+from SpineAndBoneLib.Widgets import askFolder, askWhereToSave, loadUi, onClick, timer
+from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
 from vertebra_labeler.shared.base.volume import Array
@@ -28,102 +28,60 @@ _MODULE = "VertebraLabeler"
 
 
 class Panel:
-    def __init__(self, layout: Any):
-        self.logic = Logic(sharedWorker(), self)
-        self._shown: object = None  # The draft that the widgets show.
-        self._captions = LevelCaptions(self._captionLevels)
-        self._bar = JobBar(self.logic, self._refresh)
-        self._editTimer = timer(0, self._takeNodeEdits)
-        for part in (
-            self._buildInputs(),
-            self._buildResults(),
-            settingsSection(_MODULE, "vertebra-labeler"),
-        ):
-            layout.addWidget(part)
+    def __init__(self, layout: Any, getParameterNode: Callable[[], Any]):
+        self._widget, ui = loadUi(Path(__file__).parents[1], _MODULE)
+        self._ui = ui
+        self._settings = settingsSection(_MODULE, "vertebra-labeler")
+        layout.addWidget(self._widget)
+        layout.addWidget(self._settings)
         layout.addStretch(1)
+
+        self._editTimer = timer(0, self._takeNodeEdits)
+        self.logic = Logic(self._onSceneEdited)
+        self._shownDraft: Draft | None = None
+        self._bar = JobBar(self.logic, self._refresh, ui.progress, ui.cancel, ui.message)
+        self._captions = LevelCaptions(self._captionLevels)
+        self._levels = LevelsView(ui, self._onLevelSelected)
+        self._tools = CorrectionTools(ui, self._withReview, lambda: self._levels.selected)
+        self._selections = Selections(
+            getParameterNode, {"volume": ui.volume}, {}, self._onSceneEdited
+        )
         self._shortcuts = [
             _shortcut("Ctrl+Up", lambda: self._levels.step(-1)),
             _shortcut("Ctrl+Down", lambda: self._levels.step(1)),
-            _shortcut("Ctrl+Z", lambda: self._act(Review.undo)),
-            _shortcut("Ctrl+Y", lambda: self._act(Review.redo)),
+            _shortcut("Ctrl+Z", lambda: self._withReview(Review.undo)),
+            _shortcut("Ctrl+Y", lambda: self._withReview(Review.redo)),
         ]
-        self._volumes.setMRMLScene(slicer.mrmlScene)
-        self._volumes.connect("currentNodeChanged(bool)", lambda _valid: self.onSceneEdited())
+        onClick(ui.label, self._bar.act, self._label)
+        onClick(ui.export, self._withReview, self._export)
+        onClick(ui.saveCase, self._withReview, self._saveTrainingCase)
+        ui.volume.connect("currentNodeChanged(bool)", lambda _valid: self._onSceneEdited())
+        self._selections.restore()
         self._refresh()
 
     def setActive(self, active: bool) -> None:
-        """The keys work only while the module is in front, as other modules use them too."""
+        """Lets the keys work only while the module is in front, as other modules use them too."""
         for shortcut in self._shortcuts:
             shortcut.enabled = active
 
     def cleanup(self) -> None:
         self.setActive(False)
-        self.logic.cleanup()
+        self.logic.close()
+        self.logic.worker.stopIfIdle()
         self._captions.cleanup()
-        self._volumes.setMRMLScene(None)
+        self._selections.cleanup()
+        self._bar.cleanup()
         self._editTimer.stop()
-        self._bar.update()
-
-    def onProgress(self, fraction: float) -> None:
-        self._bar.showProgress(fraction)
-
-    def onJobEnded(self, message: str) -> None:
-        self._bar.say(message)
-        self.onSceneEdited()
-
-    def onLabelled(self, volumeNode: Any) -> None:
-        review = self.logic.reviewOf(volumeNode)
-        if review and volumeNode is self._volumes.currentNode():
-            slicer.util.setSliceViewerLayers(background=volumeNode)
-            if positions := list(review.points.worldPositions().values()):
-                jumpTo(positions[len(positions) // 2], centred=True)
-
-    def onSceneEdited(self) -> None:
-        self._editTimer.start()
-
-    def _buildInputs(self) -> Any:
-        volumes = self._volumes = volumeSelector()
-        self._label = button(
-            "label", _("Label vertebrae"), _("Find and name the vertebrae."), self._onLabel
-        )
-        widget = qt.QWidget()
-        form = qt.QFormLayout(widget)
-        form.addRow(_("CT volume:"), volumes)
-        form.addRow(row(self._label, self._bar.progress, self._bar.cancel))
-        form.addRow(self._bar.message)
-        return widget
-
-    def _buildResults(self) -> Any:
-        self._levels = LevelsView(self._onLevelChosen)
-        self._tools = CorrectionTools(self._act, lambda: self._levels.current)
-        export = button(
-            "export",
-            _("Export points..."),
-            _("Write the points as markups, VerSe JSON, CSV or DICOM, by the name's ending."),
-            lambda: self._act(self._export),
-        )
-        self._saveCase = button(
-            "saveCase",
-            _("Save as training case..."),
-            _("Add the scan and its points to a training folder, without header fields or names."),
-            lambda: self._act(self._saveTrainingCase),
-        )
-        self._results = qt.QWidget()
-        self._results.objectName = "results"
-        layout = qt.QVBoxLayout(self._results)
-        for part in (self._levels.layout, self._tools.layout, row(export, self._saveCase)):
-            layout.addLayout(part)
-        return self._results
 
     def _review(self) -> Review | None:
-        return self.logic.reviewOf(self._volumes.currentNode())
+        return self.logic.reviewOf(self._ui.volume.currentNode())
 
-    def _act(self, action: Callable[[Review], None]) -> None:
-        self._bar.say("")
-        with self._bar.reporting():
-            if review := self._review():
-                review.takeNodeEdits()
-                action(review)
+    def _withReview(self, action: Callable[[Review], str | None]) -> None:
+        """Runs an action on the selected volume's review, and reports on it."""
+        self._bar.act(lambda: action(self.logic.currentReviewOf(self._ui.volume.currentNode())))
+
+    def _onSceneEdited(self) -> None:
+        self._editTimer.start()
 
     def _takeNodeEdits(self) -> None:
         self._editTimer.stop()
@@ -131,56 +89,60 @@ class Panel:
             self.logic.takeNodeEdits()
 
     def _refresh(self) -> None:
-        busy, review = self.logic.busy, None
+        ui = self._ui
         try:
             review = self._review()
         except UserError as error:
+            review = None
             self._bar.say(str(error))
         self._bar.update()
-        self._label.enabled = self._volumes.currentNode() is not None
-        self._label.visible = not busy
-        self._results.visible = review is not None
+        ui.label.enabled = ui.volume.currentNode() is not None
+        ui.label.visible = not self.logic.busy
+        ui.results.visible = review is not None
         if review:
-            if review.draft is not self._shown:
+            if review.draft is not self._shownDraft:
                 self._levels.show(review)
             self._tools.show(review)
-            self._saveCase.enabled = not busy and bool(review.draft.marks)
-        self._shown = review.draft if review else None
+            ui.saveCase.enabled = not self.logic.busy and bool(review.draft.marks)
+        self._shownDraft = review.draft if review else None
         self._captions.update()
 
-    def _onLabel(self) -> None:
-        self._bar.say("")
-        with self._bar.reporting():
-            ensureTorch()
-            self.logic.label(self._volumes.currentNode(), jobSettings(_MODULE))
+    def _label(self) -> None:
+        self.logic.label(self._ui.volume.currentNode(), jobSettings(_MODULE), self._onLabelled)
 
-    def _onLevelChosen(self, level: str) -> None:
+    def _onLabelled(self, review: Review) -> None:
+        volumeNode = review.points.volumeNode
+        if volumeNode is self._ui.volume.currentNode():
+            slicer.util.setSliceViewerLayers(background=volumeNode)
+            if positions := list(review.points.worldPositions().values()):
+                jumpTo(positions[len(positions) // 2], centred=True)
+
+    def _onLevelSelected(self, level: str) -> None:
         if (review := self._review()) and level in (positions := review.points.worldPositions()):
             jumpTo(positions[level])
             self._tools.show(review)
 
     def _captionLevels(self, volumeId: str | None) -> dict[str, Array]:
-        review = self.logic.openReviews.get(
-            slicer.mrmlScene.GetNodeByID(volumeId) if volumeId else None
-        )
+        """A volume's levels as the captions name them, with their RAS positions."""
+        volumeNode = slicer.mrmlScene.GetNodeByID(volumeId) if volumeId else None
+        review = self.logic.openReviews.get(volumeNode)
         if review is None:
             return {}
         positions = review.points.worldPositions()
-        vertebrae = [v for v in review.draft.labelling.vertebrae if v.level in positions]
-        return {v.level + "?" * (not v.sure): positions[v.level] for v in vertebrae}
+        return {
+            vertebra.level if vertebra.sure else f"{vertebra.level}?": positions[vertebra.level]
+            for vertebra in review.draft.labelling.vertebrae
+            if vertebra.level in positions
+        }
 
-    def _export(self, review: Review) -> None:
+    def _export(self, review: Review) -> str:
         names = _("Slicer markups"), _("VerSe centroids"), _("Table"), _("DICOM Structured Report")
-        kinds = dict(zip(CENTRE_ENDINGS, names, strict=True))
-        if path := askWhereToSave(_("Export points"), "vertebrae", kinds):
-            self.logic.export(review, path, scanForExport(review.points.volumeNode, path))
-            self._bar.say(_("Saved {path}.").format(path=path))
+        formats = dict(zip(CENTRE_ENDINGS, names, strict=True))
+        path = askWhereToSave(_("Export points"), "vertebrae", formats)
+        return self.logic.export(review, path, askFolder) if path else ""
 
     def _saveTrainingCase(self, review: Review) -> None:
-        if corpus := qt.QFileDialog.getExistingDirectory(
-            slicer.util.mainWindow(), _("Training folder")
-        ):
-            self.logic.saveTrainingCase(review, corpus)
+        self._bar.saveTrainingCase(lambda corpus: self.logic.saveTrainingCase(review, corpus))
 
 
 def _shortcut(keys: str, action: Callable[[], None]) -> Any:

@@ -14,7 +14,10 @@ _SHARED_SETTINGS = (
 
 
 def addDisplays(node: Any) -> None:
-    """A spine curves out of any one slice, so a second display projects it into the long views."""
+    """Gives the list its usual display, and a second that projects it into the long views.
+
+    A spine curves out of any one slice, so most of its points would otherwise not show.
+    """
     node.CreateDefaultDisplayNodes()
     # A list has two colours: one for its selected points, and one for the rest.
     node.GetDisplayNode().SetSelectedColor(*np.divide(BLUE, 255))
@@ -29,7 +32,10 @@ def addDisplays(node: Any) -> None:
 
 
 def updateProjection(node: Any) -> None:
-    """Slicer's controls reach only the first display. In an axial view a projection is a heap."""
+    """Gives the projection the look of the first display, the only one that Slicer's controls set.
+
+    It is kept out of axial views, where the points would lie in one heap.
+    """
     if node.GetNumberOfDisplayNodes() < 2:
         return
     main, projection = node.GetNthDisplayNode(0), node.GetNthDisplayNode(1)

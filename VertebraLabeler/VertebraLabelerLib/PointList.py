@@ -1,7 +1,6 @@
 """A draft as a Slicer point list: writing it there, and reading back what the user changed."""
 
 import json
-import math
 import re
 import zlib
 from collections.abc import Callable
@@ -11,23 +10,26 @@ from typing import Any
 import numpy as np
 import slicer
 
-from SpineAndBoneLib.Geometry import moveBetween, moveBy, scanOf
+from SpineAndBoneLib.Geometry import moveBy, movedBetween, scanOf
+from SpineAndBoneLib.Nodes import addResultNode
 from vertebra_labeler.constraints import Position, as_position
-from vertebra_labeler.corrections import Draft
+from vertebra_labeler.corrections import Draft, Mark
 from vertebra_labeler.errors import ConstraintError
 from vertebra_labeler.evidence import Evidence
+from vertebra_labeler.labelling import Vertebra
 from vertebra_labeler.outputs.markups import describe
 from vertebra_labeler.shared.base.levels import ALL_LEVELS, BLUE, colour_of
 from vertebra_labeler.shared.base.volume import Array, Move, swap_lps_ras
 
+from .Notes import Notes, samePlace
 from .PointDisplay import addDisplays
 
 _VOLUME_ROLE = "VertebraLabeler.Volume"
-_EVIDENCE, _DRAFT, _PLACEMENT = (
-    f"VertebraLabeler.{name}" for name in ("Evidence", "Draft", "Placement")
-)
+_EVIDENCE = "VertebraLabeler.Evidence"
+_DRAFT = "VertebraLabeler.Draft"
+_PLACEMENT = "VertebraLabeler.Placement"  # Each level's control point, and how the volume stood.
+_HIDDEN_NOTES = "VertebraLabeler.HiddenNotes"  # Of the points that are pushed past C1 or S2.
 _OWN_DESCRIPTION = re.compile(r"^(sure|doubtful), \d+%(, reviewed)?[;,]? *")
-_UNMOVED_MM = 0.01  # Above the rounding of a saved scene.
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,17 @@ class _Point:
 
 
 class PointList:
-    """The node's attributes hold the draft and its evidence, so a saved scene has both."""
+    """A markups node whose attributes hold a draft and its evidence, so that a scene saves both."""
 
     def __init__(self, node: Any):
         self.node = node
+        self.notes = Notes()
         self._storedEvidence: Evidence | None = None
+        self._storedTexts = self._texts()
 
     @classmethod
     def of(cls, volumeNode: Any) -> "PointList | None":
+        """The volume's list, if it has been labelled."""
         for node in slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode"):
             if node.GetNodeReference(_VOLUME_ROLE) is volumeNode and node.GetAttribute(_DRAFT):
                 return cls(node)
@@ -53,13 +58,14 @@ class PointList:
 
     @classmethod
     def create(cls, volumeNode: Any) -> "PointList":
-        name = slicer.mrmlScene.GenerateUniqueName(f"{volumeNode.GetName()} vertebrae")
         # A new list becomes the one that the toolbar places into: a lesion would become a vertebra.
         selection = slicer.app.applicationLogic().GetSelectionNode()
-        active = selection.GetActivePlaceNodeID(), selection.GetActivePlaceNodeClassName()
-        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", name)
-        selection.SetReferenceActivePlaceNodeClassName(active[1] or node.GetClassName())
-        selection.SetReferenceActivePlaceNodeID(active[0])
+        activeId = selection.GetActivePlaceNodeID()
+        activeClass = selection.GetActivePlaceNodeClassName()
+        name = f"{volumeNode.GetName()} vertebrae"
+        node = addResultNode("vtkMRMLMarkupsFiducialNode", name, volumeNode)
+        selection.SetReferenceActivePlaceNodeClassName(activeClass or node.GetClassName())
+        selection.SetReferenceActivePlaceNodeID(activeId)
         node.SetNodeReferenceID(_VOLUME_ROLE, volumeNode.GetID())
         addDisplays(node)
         return cls(node)
@@ -68,47 +74,45 @@ class PointList:
     def volumeNode(self) -> Any:
         return self.node.GetNodeReference(_VOLUME_ROLE)
 
+    @property
+    def isRewritten(self) -> bool:
+        """Whether another PointList, such as a script's, has shown a draft in the node since."""
+        return self._texts() != self._storedTexts
+
     def load(self) -> Draft:
+        self._storedTexts = self._texts()
+        hidden = json.loads(self.node.GetAttribute(_HIDDEN_NOTES) or "[]")
+        self.notes = Notes((as_position(place), note) for place, note in hidden)
         self._storedEvidence = Evidence.from_json(self.node.GetAttribute(_EVIDENCE))
         return Draft.from_json(self.node.GetAttribute(_DRAFT), self._storedEvidence)
 
     def show(self, draft: Draft) -> None:
-        """Keeps the control points that stay, so that a drag or a placement in progress goes on."""
+        """Makes the node's points those of the draft, from the head down."""
         node = self.node
         with slicer.util.NodeModify(node):
             node.SetFixedNumberOfControlPoints(False)
-            spare, ids = self._placedPoints(), {}
-            stale = {*spare, *self._placement().get("ids", {}).values()}  # Cleared points too.
+            # Points that stay are kept, so that a drag or a placement in progress goes on.
+            spare = self._placedPoints()
+            earlier = {*spare, *self._placement().get("ids", {}).values()}  # Cleared points too.
+            ids = {}
             for vertebra in draft.labelling.vertebrae:
-                same = (
-                    key
-                    for key, point in spare.items()
-                    if math.dist(point.position, vertebra.position) < _UNMOVED_MM
-                )
-                key = next(same, None)
-                index = (
-                    spare.pop(key).index
-                    if key
-                    else node.AddControlPoint(swap_lps_ras(vertebra.position))
-                )
-                note = _OWN_DESCRIPTION.sub("", node.GetNthControlPointDescription(index))
-                node.SetNthControlPointDescription(
-                    index, "; ".join(filter(None, [describe(vertebra, draft.reviewed), note]))
-                )
-                node.SetNthControlPointLabel(index, vertebra.level)
-                node.SetNthControlPointSelected(index, colour_of(vertebra.level) == BLUE)
+                index = self._pointAt(vertebra.position, spare)
+                self._describe(index, vertebra, draft.reviewed)
                 ids[vertebra.level] = node.GetNthControlPointID(index)
-            for key in stale - set(ids.values()):
-                if (index := node.GetNthControlPointIndexByID(key)) >= 0:
+            for pointId in earlier - set(ids.values()):
+                if (index := node.GetNthControlPointIndexByID(pointId)) >= 0:
                     node.RemoveNthControlPoint(index)
-            for place, key in enumerate(ids.values()):
-                node.SwapControlPoints(place, node.GetNthControlPointIndexByID(key))
+            for rank, pointId in enumerate(ids.values()):
+                node.SwapControlPoints(rank, node.GetNthControlPointIndexByID(pointId))
             node.SetAndObserveTransformNodeID(self.volumeNode.GetTransformNodeID())
-            node.SetAttribute(_PLACEMENT, json.dumps({"ids": ids, **self._frame()}))
-            node.SetAttribute(_DRAFT, draft.to_json())
-            if draft.evidence is not self._storedEvidence:
-                node.SetAttribute(_EVIDENCE, draft.evidence.to_json())
-                self._storedEvidence = draft.evidence
+            self._store(draft, ids)
+
+    def rememberNotes(self, shown: Draft) -> None:
+        """Copies the notes that the points have now into `notes`."""
+        ids = self._placement()["ids"]
+        for mark in shown.marks:
+            if (index := self.node.GetNthControlPointIndexByID(ids[mark.level])) >= 0:
+                self.notes.put(mark.position, self._noteOf(index))
 
     def volumeMove(self) -> Move | None:
         """How the anatomy has moved in the volume's own coordinates since `show`.
@@ -119,19 +123,22 @@ class PointList:
         parents = self.node.GetParentTransformNode(), self.volumeNode.GetParentTransformNode()
         together = parents[0] is parents[1]
         if then["voxels"] != now["voxels"]:
+            if together:
+                return None
             # Hardening a warp resamples the volume, and leaves the list under the warp.
-            return None if together else moveBetween(*parents)
+            return lambda points: swap_lps_ras(movedBetween(*parents, swap_lps_ras(points)))
         if together and np.allclose(then["affine"], now["affine"], atol=1e-3):
             return None
         return moveBy(now["affine"] @ np.linalg.inv(then["affine"]))
 
     def withEdits(self, draft: Draft) -> tuple[Draft, list[ConstraintError]]:
         """`draft` with what was done to the node since it was shown, and what was refused."""
-        points, placement = self._placedPoints(), self._placement()
-        ids, refusals = placement["ids"], []
-        kept = [
-            (mark, points.pop(ids[mark.level])) for mark in draft.marks if ids[mark.level] in points
-        ]
+        added = self._placedPoints()
+        ids = self._placement()["ids"]
+        kept = {
+            mark: added.pop(ids[mark.level]) for mark in draft.marks if ids[mark.level] in added
+        }
+        refusals = []
 
         def attempt(edit: Callable[..., Draft], *arguments: object) -> None:
             nonlocal draft
@@ -141,24 +148,17 @@ class PointList:
                 refusals.append(error)
 
         def levelAt(position: Position) -> str:
-            near = (m.level for m in draft.marks if math.dist(m.position, position) < _UNMOVED_MM)
-            return next(near, "")
+            return next((m.level for m in draft.marks if samePlace(m.position, position)), "")
 
-        if gone := {mark.level for mark in draft.marks} - {mark.level for mark, _ in kept}:
-            attempt(Draft.without, *gone)
-        moved = [(m, p) for m, p in kept if math.dist(m.position, p.position) > _UNMOVED_MM]
-        # Hardening the list's transform moves every point, and is no edit.
-        hardened = (
-            placement["transformed"]
-            and not self.node.GetParentTransformNode()
-            and len(moved) == len(kept)
-        )
-        for mark, point in [] if hardened and self.volumeMove() else moved:
-            attempt(Draft.moved, levelAt(mark.position), point.position)
-        for point in points.values():
+        if deleted := [mark.level for mark in draft.marks if mark not in kept]:
+            attempt(Draft.without, *deleted)
+        for mark in self._dragged(kept):
+            attempt(Draft.moved, levelAt(mark.position), kept[mark].position)
+        for point in added.values():
             attempt(Draft.added, point.position)
-        renamed = [point for mark, point in kept if point.label != mark.level]
-        for point in renamed + [point for point in points.values() if point.label in ALL_LEVELS]:
+        named = [point for mark, point in kept.items() if point.label != mark.level]
+        named += [point for point in added.values() if point.label in ALL_LEVELS]
+        for point in named:
             if level := levelAt(point.position):
                 attempt(Draft.renamed, level, point.label)
         return draft, refusals
@@ -171,10 +171,51 @@ class PointList:
             for point in points
         }
 
+    def _dragged(self, kept: dict[Mark, _Point]) -> list[Mark]:
+        """The marks whose points the user has moved."""
+        moved = [mark for mark in kept if not samePlace(mark.position, kept[mark].position)]
+        # Hardening the list's transform moves every point, and is no edit.
+        lostTransform = self._placement()["transformed"] and not self.node.GetParentTransformNode()
+        hardened = lostTransform and len(moved) == len(kept) and self.volumeMove()
+        return [] if hardened else moved
+
+    def _pointAt(self, position: Position, spare: dict[str, _Point]) -> int:
+        """The index of the point that it takes out of `spare`, or else of a new one."""
+        for pointId, point in spare.items():
+            if samePlace(point.position, position):
+                return spare.pop(pointId).index
+        return int(self.node.AddControlPoint(swap_lps_ras(position)))
+
+    def _describe(self, index: int, vertebra: Vertebra, reviewed: bool) -> None:
+        description = describe(vertebra, reviewed)
+        if note := self._noteOf(index) or self.notes.at(vertebra.position):
+            description += f"; {note}"
+        self.node.SetNthControlPointDescription(index, description)
+        self.node.SetNthControlPointLabel(index, vertebra.level)
+        self.node.SetNthControlPointSelected(index, colour_of(vertebra.level) == BLUE)
+
+    def _noteOf(self, index: int) -> str:
+        """What the user has written in a point's description."""
+        return _OWN_DESCRIPTION.sub("", self.node.GetNthControlPointDescription(index))
+
+    def _store(self, draft: Draft, ids: dict[str, str]) -> None:
+        hidden = [(place, note) for place in draft.nameless if (note := self.notes.at(place))]
+        self.node.SetAttribute(_HIDDEN_NOTES, json.dumps(hidden))
+        self.node.SetAttribute(_PLACEMENT, json.dumps({"ids": ids, **self._frame()}))
+        self.node.SetAttribute(_DRAFT, draft.to_json())
+        if draft.evidence is not self._storedEvidence:
+            self.node.SetAttribute(_EVIDENCE, draft.evidence.to_json())
+            self._storedEvidence = draft.evidence
+        self._storedTexts = self._texts()
+
+    def _texts(self) -> list[str | None]:
+        return [self.node.GetAttribute(name) for name in (_DRAFT, _PLACEMENT, _EVIDENCE)]
+
     def _placement(self) -> dict[str, Any]:
         return json.loads(self.node.GetAttribute(_PLACEMENT) or "{}")
 
     def _frame(self) -> dict[str, Any]:
+        """How the volume stands now: a checksum of some of its voxels, and its geometry."""
         scan = scanOf(self.volumeNode)
         return {
             "voxels": [*scan.voxels.shape, zlib.crc32(scan.voxels[::7, ::17, ::17].tobytes())],
@@ -183,7 +224,7 @@ class PointList:
         }
 
     def _placedPoints(self) -> dict[str, _Point]:
-        """By ID, without the preview that follows the cursor during placement."""
+        """The points by ID, without the preview that follows the cursor during placement."""
         node = self.node
         return {
             node.GetNthControlPointID(index): _Point(

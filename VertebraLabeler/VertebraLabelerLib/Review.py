@@ -6,6 +6,7 @@ import slicer
 import vtk
 
 from vertebra_labeler.corrections import Draft
+from vertebra_labeler.shared.base.volume import Move
 
 from .PointDisplay import updateProjection
 from .PointList import PointList
@@ -20,12 +21,15 @@ class Review(slicer.util.VTKObservationMixin):
 
     def __init__(self, points: PointList, draft: Draft, onNodeEdited: Callable[[], None]):
         super().__init__()
-        self.points, self.draft = points, draft
+        self.points = points
+        self.draft = draft
         self._undo: list[Draft] = []
         self._redo: list[Draft] = []
         self._onNodeEdited = onNodeEdited
-        self._showing = self._dragging = False
-        node, volumeNode = points.node, points.volumeNode
+        self._showing = False
+        self._dragging = False
+        node = points.node
+        volumeNode = points.volumeNode
         for event in (
             node.PointModifiedEvent,
             node.PointAddedEvent,
@@ -50,34 +54,50 @@ class Review(slicer.util.VTKObservationMixin):
         return bool(self._redo)
 
     def edit(self, change: Callable[[Draft], Draft]) -> None:
-        """Raises ConstraintError, and changes nothing, if no spine would fit."""
+        """Makes one undoable edit. Raises ConstraintError instead if no spine would fit."""
         self.takeNodeEdits()
         self._advance(change(self.draft))
 
     def undo(self) -> None:
+        self.takeNodeEdits()
         self._step(self._undo, self._redo)
 
     def redo(self) -> None:
+        self.takeNodeEdits()
         self._step(self._redo, self._undo)
 
     def takeNodeEdits(self) -> None:
-        """An edit that no spine would fit is put back, and raises once the others are taken."""
+        """Takes in what has been done to the point list or its volume, as one undoable edit.
+
+        An edit that no spine would fit is put back, and raises once the others are taken.
+        """
         if self._dragging:
             return
+        if self.points.isRewritten:
+            self.draft = self.points.load()
+            self._undo.clear()
+            self._redo.clear()
+        self.points.rememberNotes(self.draft)
         updateProjection(self.points.node)
         move = self.points.volumeMove()
         edited, refusals = self.points.withEdits(self.draft)
         if move:
-            self._undo, self._redo = (
-                [draft.transformed(move) for draft in past] for past in (self._undo, self._redo)
-            )
-            self.draft, edited = self.draft.transformed(move), edited.transformed(move)
+            self._transform(move)
+            edited = edited.transformed(move)
         if edited is not self.draft or refusals:
             self._advance(edited)
         if refusals:
             raise refusals[0]
 
-    def show(self, draft: Draft) -> None:
+    def _transform(self, move: Move) -> None:
+        """Moves the draft, its history and its notes with the volume."""
+        self.draft = self.draft.transformed(move)
+        self._undo = [draft.transformed(move) for draft in self._undo]
+        self._redo = [draft.transformed(move) for draft in self._redo]
+        self.points.notes.transform(move)
+
+    def _show(self, draft: Draft) -> None:
+        self.points.notes.follow(self.draft, draft)
         self._showing = True
         try:
             self.points.show(draft)
@@ -87,20 +107,22 @@ class Review(slicer.util.VTKObservationMixin):
 
     def _advance(self, draft: Draft) -> None:
         before = self.draft
-        self.show(draft)
+        self._show(draft)
         if draft != before:
             self._undo.append(before)
             self._redo.clear()
 
     def _step(self, source: list[Draft], destination: list[Draft]) -> None:
-        self.takeNodeEdits()
         if source:
             destination.append(self.draft)
-            self.show(source.pop())
+            self._show(source.pop())
 
     def _onModified(self, *_event: object) -> None:
-        if not self._showing and not self._dragging:
-            self._onNodeEdited()
+        if self._showing or self._dragging:
+            return
+        if not self.points.isRewritten:
+            self.points.rememberNotes(self.draft)  # The point may be gone by `takeNodeEdits`.
+        self._onNodeEdited()
 
     def _onViewModified(self, *_event: object) -> None:
         updateProjection(self.points.node)

@@ -1,32 +1,22 @@
-"""The module's self-test: label the sample, rename one vertebra, and undo."""
+"""The module's self-test: label the sample, rename one vertebra, and rename it back."""
 
 import unittest
+from typing import Any
 
 import slicer
 
-from SpineAndBoneLib.Dependencies import ensureTorch
-from SpineAndBoneLib.Sample import samplePath
-from SpineAndBoneLib.SelfTesting import DEFAULT_SETTINGS, QuietListener, waitFor
-from SpineAndBoneLib.WorkerClient import WorkerClient
+from SpineAndBoneLib.Startup import samplePath
 
-from .Logic import Logic
+from .PointList import PointList
 
 
-def labelAndCorrectSample(test: unittest.TestCase) -> None:
-    ensureTorch()
+def labelAndCorrectSample(test: unittest.TestCase, logic: Any) -> None:
+    """`logic` is a VertebraLabelerLogic."""
     volumeNode = slicer.modules.volumes.logic().AddArchetypeVolume(str(samplePath()), "Sample")
-    listener = QuietListener()
-    logic = Logic(WorkerClient(), listener)
-    try:
-        logic.label(volumeNode, DEFAULT_SETTINGS)
-        waitFor(logic)
-        review = logic.reviewOf(volumeNode)
-        assert review is not None, listener.message or "Labelling did not finish"
-        before = review.points.worldPositions()
-        test.assertLessEqual({f"T{number}" for number in range(1, 13)}, set(before))
-        review.edit(lambda draft: draft.renamed("T6", "T7"))
-        test.assertEqual(list(review.points.worldPositions()["T4"]), list(before["T3"]))
-        review.undo()
-        test.assertEqual(list(review.points.worldPositions()), list(before))
-    finally:
-        logic.cleanup()
+    points = PointList(logic.label(volumeNode))
+    before = points.worldPositions()
+    test.assertLessEqual({f"T{number}" for number in range(1, 13)}, set(before))
+    logic.rename(volumeNode, "T6", "T7")
+    test.assertEqual(list(points.worldPositions()["T4"]), list(before["T3"]))
+    logic.rename(volumeNode, "T7", "T6")
+    test.assertEqual(list(points.worldPositions()), list(before))

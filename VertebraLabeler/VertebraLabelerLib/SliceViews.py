@@ -1,4 +1,4 @@
-"""Moving the slice views along the spine, and naming the level that an axial view cuts."""
+"""Naming the level that an axial view cuts."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,8 @@ import vtk
 from vertebra_labeler.shared.base.volume import Array
 
 _BODY_FRACTION = 0.36  # Of the way to the next centre; beyond it lies the disc.
-_AXIAL_COSINE = 0.7
+_HALF_BODY_MM = 8  # For a lone vertebra, which has no next centre.
+_AXIAL_COSINE = 0.7  # A view within 45 degrees of axial gets a caption.
 
 
 def levelInPlane(positions: dict[str, Array], origin: Array, normal: Array) -> str:
@@ -18,10 +19,10 @@ def levelInPlane(positions: dict[str, Array], origin: Array, normal: Array) -> s
     names = list(positions)
     heights = (np.array(list(positions.values())).reshape(-1, 3) - origin) @ normal
     if len(names) < 2:
-        return names[0] if names and abs(heights[0]) < 8 else ""
+        return names[0] if names and abs(heights[0]) < _HALF_BODY_MM else ""
     # How far the plane is from each centre towards the next; the nearest pair decides.
     with np.errstate(divide="ignore", invalid="ignore"):
-        fractions = np.nan_to_num(heights[:-1] / (heights[:-1] - heights[1:]), nan=9)
+        fractions = np.nan_to_num(heights[:-1] / (heights[:-1] - heights[1:]), nan=np.inf)
     upper = int(np.abs(fractions - 0.5).argmin())
     for index in (0, 1):
         if abs(fractions[upper] - index) <= _BODY_FRACTION:
@@ -47,7 +48,8 @@ class LevelCaptions(slicer.util.VTKObservationMixin):
             logic = widget.sliceLogic()
             if not self.hasObserver(logic, vtk.vtkCommand.ModifiedEvent, self.update):
                 self.addObserver(logic, vtk.vtkCommand.ModifiedEvent, self.update)
-            actor, text = self._actor(name, widget), self._text(logic)
+            actor = self._actor(name, widget)
+            text = self._text(logic)
             if text != (actor.GetInput() or ""):
                 actor.SetInput(text)
                 widget.sliceView().scheduleRender()
@@ -61,9 +63,8 @@ class LevelCaptions(slicer.util.VTKObservationMixin):
     def _text(self, logic: Any) -> str:
         if logic.GetSliceNode() is None or logic.GetSliceCompositeNode() is None:
             return ""
-        _, _, normal, origin = slicer.util.arrayFromVTKMatrix(logic.GetSliceNode().GetSliceToRAS())[
-            :3
-        ].T
+        sliceToRas = slicer.util.arrayFromVTKMatrix(logic.GetSliceNode().GetSliceToRAS())
+        normal, origin = sliceToRas[:3, 2], sliceToRas[:3, 3]
         if abs(normal[2]) < _AXIAL_COSINE:
             return ""
         return levelInPlane(

@@ -1,1 +1,1 @@
-"""The Slicer side of the labeller: panel, scene logic and the worker's client."""
+"""The Vertebra Labeler module's panel and scene logic."""

@@ -8,7 +8,8 @@ from .labelling import Labelling, Vertebra
 from .outputs.markups import write_markups
 from .shared.base.corpus_names import CENTRES_FILE
 from .shared.base.model_files import kept_loaded
-from .shared.running.worker_jobs import Matrix, Progress, load_scan, training_case
+from .shared.running.training_cases import stage_case
+from .shared.running.worker_jobs import Matrix, Progress, load_scan
 
 
 def gather_evidence(
@@ -25,14 +26,14 @@ def gather_evidence(
     return evidence.to_json() if evidence else None
 
 
-def save_training_case(
+def stage_training_case(
     progress: Progress, voxels: str, affine: Matrix, centres: dict[str, list[float]], corpus: str
-) -> str:
-    scan = load_scan(voxels, affine).reoriented()
+) -> list[str]:
+    """Prepares a case with reviewed centres. Returns the fields of its `StagedCase`."""
+    scan = load_scan(voxels, affine)
     progress(0.2)
+    case = stage_case(Path(corpus), scan, CENTRES_FILE, Path(voxels).with_name("case"))
     vertebrae = tuple(Vertebra(level, (x, y, z), 1.0, True) for level, (x, y, z) in centres.items())
-    with training_case(Path(corpus), scan) as (folder, partial):
-        write_markups(
-            partial / CENTRES_FILE, Labelling(vertebrae, anchors=("review",)), reviewed=True
-        )
-    return str(folder)
+    labelling = Labelling(vertebrae, anchors=("review",))
+    write_markups(case.files / CENTRES_FILE, labelling, reviewed=True)
+    return [str(folder) for folder in case]

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 import vtk
 
-from SpineAndBoneLib.Frames import worldToIndex
+from SpineAndBoneLib.Geometry import worldToIndex
 from vertebra_labeler.shared.base.volume import Array, transform
 
 from .Highlight import Highlight
@@ -16,13 +16,17 @@ from .Painter import Painter
 from .PaintOptions import PaintOptions
 
 _EVENTS = vtk.vtkCommand
-_PIXELS_PER_RAY = 4
+_PIXELS_PER_RAY = 4  # A supervoxel is wider than this at any usual zoom.
 
 
 class Gestures:
     def __init__(self, effect: Any, painter: Painter, options: PaintOptions, meshes: Meshes):
-        self._effect, self._painter, self._options, self._meshes = effect, painter, options, meshes
-        self._canvas, self._volumeNode = painter.canvas, painter.target.volumeNode
+        self._effect = effect
+        self._painter = painter
+        self._options = options
+        self._meshes = meshes
+        self._canvas = painter.canvas
+        self._volumeNode = painter.target.volumeNode
         self.highlight = Highlight(self._canvas, self._volumeNode)
         self._label = True
         self._lastPixel: Array | None = None  # Set while the button is down.
@@ -35,7 +39,7 @@ class Gestures:
         return self._lastPixel is not None
 
     def handle(self, interactor: Any, event: int, viewWidget: Any) -> bool:
-        """True if the view should not act on the event too."""
+        """Acts on a mouse event. Returns True if the view should not act on it too."""
         pixel = np.array(interactor.GetEventPosition(), float)
         if event == _EVENTS.LeftButtonReleaseEvent:
             return self.finish()
@@ -56,9 +60,12 @@ class Gestures:
 
     def finish(self) -> bool:
         """Ends the stroke in progress, if there is one."""
-        dragging, self._lastPixel = self.dragging, None
-        scribble, self._scribble = self._scribble, []
-        stroke, self._stroke = self._stroke, np.zeros_like(self._stroke)
+        dragging = self.dragging
+        scribble = self._scribble
+        stroke = self._stroke
+        self._lastPixel = None
+        self._scribble = []
+        self._stroke = np.zeros_like(stroke)
         if dragging:
             self.highlight.hide()
         if not self._painter.target.segment:
@@ -79,7 +86,8 @@ class Gestures:
 
     def _drag(self, viewWidget: Any, pixel: Array) -> None:
         assert self._lastPixel is not None
-        positions, self._lastPixel = self._positions(viewWidget, self._lastPixel, pixel), pixel
+        positions = self._positions(viewWidget, self._lastPixel, pixel)
+        self._lastPixel = pixel
         if not len(positions):
             return
         if self._options.byVoxel:
@@ -112,7 +120,9 @@ class Gestures:
         return np.reshape([hit for hit in hits if hit is not None], (-1, 3))
 
     def _hit(self, viewWidget: Any, pixel: Array) -> Array | None:
-        renderer, ends = self._effect.renderer(viewWidget), []
+        """The first place under a pixel of a 3D view where a supervoxel is shown."""
+        renderer = self._effect.renderer(viewWidget)
+        ends = []
         for depth in (0, 1):
             renderer.SetDisplayPoint(*pixel, depth)
             renderer.DisplayToWorld()
@@ -123,7 +133,7 @@ class Gestures:
 
 
 class DoubleClicksIn3D:
-    """The editor passes an effect no double click from a 3D view."""
+    """Passes on the 3D views' double clicks, which the editor does not give to an effect."""
 
     def __init__(self, handle: Callable[[Any, int, Any], bool]):
         self._handle = handle
@@ -138,7 +148,8 @@ class DoubleClicksIn3D:
             self._observations = [self._observe(manager.threeDWidget(n)) for n in range(count)]
 
     def _observe(self, viewWidget: Any) -> tuple[Any, int]:
-        interactor, event = viewWidget.threeDView().interactor(), _EVENTS.LeftButtonDoubleClickEvent
+        interactor = viewWidget.threeDView().interactor()
+        event = _EVENTS.LeftButtonDoubleClickEvent
 
         def forward(*_event: object) -> None:
             interactor.GetCommand(tag).SetAbortFlag(self._handle(interactor, event, viewWidget))

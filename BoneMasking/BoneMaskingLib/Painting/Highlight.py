@@ -6,17 +6,19 @@ import numpy as np
 import vtk
 
 from bone_masking.painting.canvas import Canvas, VoxelPatch
-from SpineAndBoneLib.Frames import volumeAffine
+from SpineAndBoneLib.Geometry import volumeAffine
 from vertebra_labeler.shared.base.volume import Array
 
 from .Surfaces import TemporaryModel, placed, surfaceOf
 
-_ADDING, _ERASING = (0.2, 1.0, 0.6), (1.0, 0.3, 0.9)
+_ADDING = (0.2, 1.0, 0.6)
+_ERASING = (1.0, 0.3, 0.9)
 
 
 class Highlight:
     def __init__(self, canvas: Canvas, volumeNode: Any):
-        self._canvas, self._volumeNode = canvas, volumeNode
+        self._canvas = canvas
+        self._volumeNode = volumeNode
         self._model = TemporaryModel("Supervoxel highlight")
         self._model.display.SetVisibility2D(True)
         self._model.display.SetSliceIntersectionThickness(2)
@@ -45,7 +47,8 @@ class Highlight:
         self._model.remove()
 
     def _show(self, piece: VoxelPatch | None, keep: bool = False) -> None:
-        joiner, self._shown = vtk.vtkAppendPolyData(), None
+        self._shown = None
+        joiner = vtk.vtkAppendPolyData()
         if keep and self._model.display.GetVisibility():
             joiner.AddInputData(self._model.node.GetPolyData())
         if piece:

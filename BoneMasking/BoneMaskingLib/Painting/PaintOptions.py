@@ -1,120 +1,93 @@
-"""The effect's controls."""
+"""The effect's settings, which its parameters hold, and the controls that show them."""
 
-from collections.abc import Callable
 from typing import Any
 
-import qt
-from slicer.i18n import tr as _
-
 from bone_masking.painting.covering import GROUP_VOXELS
-from SpineAndBoneLib.Widgets import button, row
+from BoneMaskingLib.Registration import PARAMETER_DEFAULTS
 
-from .Meshes import HIDDEN, LABEL, PROBABILITY
-
-_MOST_RADIUS_MM = 20
+from .Meshes import COLOURINGS
 
 
 class PaintOptions:
-    def __init__(
-        self,
-        changed: Callable[[], None],
-        learn: Callable[[], None],
-        nextDoubtful: Callable[[], None],
-    ):
-        self._changed = changed
-        self._radius = qt.QSpinBox()
-        self._radius.objectName, self._radius.maximum = "radius", _MOST_RADIUS_MM
-        self._radius.suffix = _(" mm")
-        self._radius.toolTip = _(
-            "At 0 the brush takes one supervoxel. A wider one stays on the side of the bone's edge "
-            "that its middle is on. A scribble spreads this far, and 5 mm at least."
-        )
-        self._size = qt.QSlider(qt.Qt.Horizontal)
-        self._size.objectName, self._size.maximum, self._size.pageStep = (
-            "size",
-            len(GROUP_VOXELS),
-            1,
-        )
-        self._size.toolTip = _("Each step joins the supervoxels into larger ones.")
-        self._size.connect("valueChanged(int)", lambda _value: changed())
-        self._byVoxel = self._box(
-            "byVoxel",
-            _("Touch up by voxel"),
-            _("Scribble in a slice view to add, and with Ctrl to remove, up to the nearest edges."),
-        )
-        self._outlines = self._box(
-            "outlines", _("Outlines"), _("Outline all supervoxels in the slice views.")
-        )
-        self._rejected = self._box(
-            "rejected",
-            _("Rejected"),
-            _("Also show what is dense or doubtful, but not in the segment."),
-        )
-        self._rendering = self._box("rendering", _("CT"), _("Show the CT's volume rendering."))
-        self._rendering.checked = True
-        self._colourings = {
-            LABEL: _("By label"),
-            PROBABILITY: _("By probability"),
-            HIDDEN: _("Hidden"),
-        }
-        self._colouring = qt.QComboBox()
-        self._colouring.objectName = "colouring"
-        self._colouring.addItems(list(self._colourings.values()))
-        self._colouring.connect("currentIndexChanged(int)", lambda _index: changed())
+    """A control only sets its parameter. Slicer then tells the effect, which calls `show`."""
 
-        self.widget = qt.QWidget()
-        self.widget.objectName = "paintOptions"
-        form = qt.QFormLayout(self.widget)
-        form.addRow(_("Brush radius:"), row(self._radius, self._byVoxel))
-        form.addRow(_("Fine to coarse:"), row(self._size, self._outlines))
-        form.addRow(_("In 3D:"), row(self._colouring, self._rejected, self._rendering))
-        form.addRow(
-            row(
-                button(
-                    "learn",
-                    _("Learn from my strokes"),
-                    _("Update the rest of the scan. What you have edited stays."),
-                    learn,
-                ),
-                button(
-                    "nextDoubtful",
-                    _("Next doubtful region"),
-                    _("Jump to where a look is worth most."),
-                    nextDoubtful,
-                ),
-            )
+    def __init__(self, effect: Any, ui: Any):
+        self._effect = effect
+        self._ui = ui
+        self._numbers = {"BrushRadiusMm": ui.radius, "Coarseness": ui.size}
+        self._switches = {
+            "ByVoxel": ui.byVoxel,
+            "ShowOutlines": ui.outlines,
+            "ShowRejected": ui.rejected,
+            "ShowRendering": ui.rendering,
+        }
+        ui.size.maximum = len(GROUP_VOXELS)
+        for name, control in self._numbers.items():
+            self._connect(control, "valueChanged(int)", name)
+        for name, control in self._switches.items():
+            self._connect(control, "toggled(bool)", name)
+        ui.colouring.connect(
+            "currentIndexChanged(int)",
+            lambda index: effect.setParameter("Colouring", COLOURINGS[index]),
         )
+
+    def show(self) -> None:
+        """Makes the controls show the parameters."""
+        for name, control in self._numbers.items():
+            _setQuietly(control, "value", self._number(name))
+        for name, control in self._switches.items():
+            _setQuietly(control, "checked", self._isOn(name))
+        _setQuietly(self._ui.colouring, "currentIndex", COLOURINGS.index(self.colouring))
 
     @property
     def radius(self) -> float:
-        return float(self._radius.value)
+        """The brush's radius in millimetres."""
+        return float(self._number("BrushRadiusMm"))
 
     @property
     def level(self) -> int:
-        return int(self._size.value)
+        """How many times the supervoxels are joined into larger ones."""
+        return self._number("Coarseness")
 
     @property
     def byVoxel(self) -> bool:
-        return bool(self._byVoxel.checked)
+        return self._isOn("ByVoxel")
 
     @property
     def outlines(self) -> bool:
-        return bool(self._outlines.checked)
+        return self._isOn("ShowOutlines")
 
     @property
     def withRejected(self) -> bool:
-        return bool(self._rejected.checked)
+        return self._isOn("ShowRejected")
 
     @property
     def rendering(self) -> bool:
-        return bool(self._rendering.checked)
+        return self._isOn("ShowRendering")
 
     @property
     def colouring(self) -> str:
-        return list(self._colourings)[self._colouring.currentIndex]
+        colouring = self._parameter("Colouring")
+        return colouring if colouring in COLOURINGS else PARAMETER_DEFAULTS["Colouring"]
 
-    def _box(self, name: str, text: str, toolTip: str) -> Any:
-        box = qt.QCheckBox(text)
-        box.objectName, box.toolTip = name, toolTip
-        box.connect("clicked()", self._changed)
-        return box
+    def _parameter(self, name: str) -> str:
+        # Opening a scene replaces the editor's parameters with the scene's, which may lack these.
+        if self._effect.parameterDefined(name):
+            return str(self._effect.parameter(name))
+        return PARAMETER_DEFAULTS[name]
+
+    def _number(self, name: str) -> int:
+        """A parameter within its control's range, which a script's value need not be."""
+        return int(min(max(round(float(self._parameter(name))), 0), self._numbers[name].maximum))
+
+    def _isOn(self, name: str) -> bool:
+        return self._parameter(name).lower() not in ("0", "false")
+
+    def _connect(self, control: Any, signal: str, name: str) -> None:
+        control.connect(signal, lambda value: self._effect.setParameter(name, str(int(value))))
+
+
+def _setQuietly(control: Any, propertyName: str, value: object) -> None:
+    wasBlocked = control.blockSignals(True)
+    setattr(control, propertyName, value)
+    control.blockSignals(wasBlocked)

@@ -1,21 +1,19 @@
 """The effect at work: it follows the editor's choice of volume and segment."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import qt
 import slicer
 import vtk
-from slicer.i18n import tr as _
 
 from BoneMaskingLib.Registration import MODULE_NAME
 from BoneMaskingLib.Scene.Canvases import Canvases
 from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
-from SpineAndBoneLib.Dependencies import ensureTorch
+from BoneMaskingLib.Scene.Segments import SEGMENT_EVENTS
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.ModelSettings import jobSettings
-from SpineAndBoneLib.Widgets import button, row, timer
-from SpineAndBoneLib.WorkerClient import sharedWorker
+from SpineAndBoneLib.Widgets import loadUi, onClick, timer
 from vertebra_labeler.errors import UserError
 
 from .Gestures import DoubleClicksIn3D
@@ -29,49 +27,44 @@ _SETTLE_MS = 60  # Quick strokes share one update of the 3D view.
 class PaintTool(slicer.util.VTKObservationMixin):
     def __init__(self, effect: Any):
         super().__init__()
-        self._effect, self._active = effect, False
+        self._effect = effect
+        self._active = False
         self.workspace: Workspace | None = None
-        self._surface, self._doubleClicks = SurfacePause(), DoubleClicksIn3D(self.onInteraction)
-        self.canvases = Canvases(sharedWorker(), self)
-        self._bar = JobBar(self.canvases, self._showState, "supervoxel_")
+        self._surface = SurfacePause()
+        self._doubleClicks = DoubleClicksIn3D(self.onInteraction)
         self._updateTimer = timer(_SETTLE_MS, self._update)
-        self._options = PaintOptions(
-            self._update,
-            lambda: self._act(lambda workspace: workspace.painter.learn()),
-            lambda: self._act(Workspace.showNextDoubtful),
+        self._canvases = Canvases()
+
+        self._widget, ui = loadUi(Path(__file__).parents[2], "SupervoxelPaint")
+        self._ui = ui
+        effect.addOptionsWidget(self._widget)
+        self._options = PaintOptions(effect, ui)
+        self._bar = JobBar(
+            self._canvases,
+            self._showState,
+            ui.supervoxel_progress,
+            ui.supervoxel_cancel,
+            ui.supervoxel_message,
         )
-        self._make = button(
-            "makeSupervoxels",
-            _("Make supervoxels"),
-            _("Cut the source volume into supervoxels."),
-            self._onMake,
-        )
-        frame = qt.QWidget()
-        layout = qt.QVBoxLayout(frame)
-        layout.addLayout(row(self._make, self._bar.progress, self._bar.cancel))
-        layout.addWidget(self._options.widget)
-        layout.addWidget(self._bar.message)
-        effect.addOptionsWidget(frame)
+        onClick(ui.makeSupervoxels, self._bar.act, self._makeSupervoxels)
+        onClick(ui.learn, self._withWorkspace, lambda workspace: workspace.painter.learn())
+        onClick(ui.nextDoubtful, self._withWorkspace, Workspace.showNextDoubtful)
 
     def setActive(self, active: bool) -> None:
         self._active = active
         self._bar.say("")
-        self._update()
-        if active and not self.workspace and not self.canvases.busy and not self._bar.message.text:
-            self._onMake()
+        self.onParametersChanged()
+        if active and not (self.workspace or self._canvases.busy or self._bar.hasMessage):
+            self._bar.act(self._makeSupervoxels)
 
     def cleanup(self) -> None:
         self.setActive(False)
-        self.canvases.cancel()
-        self.canvases.removeObservers()
+        self._canvases.close()
+        self._bar.cleanup()
 
-    def onProgress(self, fraction: float) -> None:
-        self._bar.showProgress(fraction)
-
-    def onJobEnded(self, message: str) -> None:
-        self._bar.say(message)
-        self._showState()
-        self._updateTimer.start()
+    def onParametersChanged(self) -> None:
+        self._options.show()
+        self._update()
 
     def onInteraction(self, interactor: Any, event: int, viewWidget: Any) -> bool:
         pressed = event in (
@@ -106,13 +99,15 @@ class PaintTool(slicer.util.VTKObservationMixin):
 
     def _follow(self) -> None:
         """Opens the workspace that the editor's selection calls for."""
-        target, canvas = self._target(), None
+        target = self._target()
+        canvas = None
         try:
-            canvas = self.canvases.canvasOf(target.volumeNode) if target else None
+            canvas = self._canvases.canvasOf(target.volumeNode) if target else None
         except UserError as error:
             self._bar.say(str(error))
         if self.workspace and not (target and canvas and self.workspace.isFor(canvas, target)):
-            workspace, self.workspace = self.workspace, None
+            workspace = self.workspace
+            self.workspace = None
             workspace.close()
         if target and canvas and not self.workspace:
             self.workspace = Workspace(
@@ -120,20 +115,16 @@ class PaintTool(slicer.util.VTKObservationMixin):
             )
         self._surface.follow(target.node if target and self.workspace else None)
         self._doubleClicks.watch(self.workspace is not None)
+        self._observe(target)
+
+    def _observe(self, target: SegmentOnScan | None) -> None:
         self.removeObservers()
         if self._active and (editorNode := self._effect.parameterSetNode()):
             self.addObserver(editorNode, vtk.vtkCommand.ModifiedEvent, self._onChanged)
             self.addObserver(slicer.mrmlScene, slicer.mrmlScene.StartCloseEvent, self._onClosing)
         if target:
-            for event in (
-                "SourceRepresentationModified",
-                "SegmentModified",
-                "SegmentRemoved",
-                "ContainedRepresentationNamesModified",
-            ):
-                self.addObserver(
-                    target.node, getattr(slicer.vtkSegmentation, event), self._onChanged
-                )
+            for event in SEGMENT_EVENTS:
+                self.addObserver(target.node, event, self._onChanged)
             for event in (vtk.vtkCommand.ModifiedEvent, target.volumeNode.ImageDataModifiedEvent):
                 self.addObserver(target.volumeNode, event, self._onChanged)
 
@@ -154,18 +145,16 @@ class PaintTool(slicer.util.VTKObservationMixin):
 
     def _showState(self) -> None:
         self._bar.update()
-        self._options.widget.enabled = self.workspace is not None
-        self._make.visible = not self.workspace and not self.canvases.busy
+        self._ui.paintOptions.enabled = self.workspace is not None
+        self._ui.makeSupervoxels.visible = not self.workspace and not self._canvases.busy
 
-    def _onMake(self) -> None:
-        self._bar.say("")
-        with self._bar.reporting():
-            if target := self._target():
-                ensureTorch()
-                self.canvases.make(target.volumeNode, jobSettings(MODULE_NAME))
+    def _makeSupervoxels(self) -> None:
+        if target := self._target():
+            self._canvases.make(target.volumeNode, jobSettings(MODULE_NAME), self._onChanged)
 
-    def _act(self, action: Callable[[Workspace], str]) -> None:
-        with self._bar.reporting():
+    def _withWorkspace(self, action: Callable[[Workspace], str]) -> None:
+        def run() -> str:
             self._follow()
-            if self.workspace:
-                self._bar.say(action(self.workspace))
+            return action(self.workspace) if self.workspace else ""
+
+        self._bar.act(run)

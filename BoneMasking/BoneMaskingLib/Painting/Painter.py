@@ -24,7 +24,9 @@ class Painter:
         self, effect: Any, canvas: Canvas, target: SegmentOnScan, pauseSurface: Callable[[], None]
     ):
         self._pauseSurface = pauseSurface
-        self._effect, self.canvas, self.target = effect, canvas, target
+        self._effect = effect
+        self.canvas = canvas
+        self.target = target
         self._visited: set[int] = set()
 
     @property
@@ -35,9 +37,11 @@ class Painter:
         return stored or Strokes.none(self.canvas, bool(tagOf(segment, MASKED_TAG)))
 
     def labels(self) -> Array:
+        """Whether each supervoxel is in the segment."""
         return present_labels(self.canvas, self.target.read, self.strokes)
 
     def paint(self, chosen: Array, label: bool) -> None:
+        """Adds the chosen supervoxels to the segment, or erases them if `label` is False."""
         if chosen.any():
             strokes = self.strokes
             self._beginEdit()
@@ -45,6 +49,7 @@ class Painter:
             self._record(strokes.with_painted(chosen))
 
     def scribble(self, positions: Array, label: bool, reach: float) -> None:
+        """Spreads `label` from some voxels to the nearest edges, within `reach` millimetres."""
         seeds = np.unique(np.rint(positions[self.canvas.holds(positions)]).astype(int), axis=0)
         if not len(seeds):
             return
@@ -57,19 +62,20 @@ class Painter:
         self._record(strokes.with_painted(touched).with_scribble(seeds, label))
 
     def learn(self) -> str:
+        """Updates the rest of the scan from the strokes so far, and returns a message."""
         if self.target.segmentId != boneSegmentId(self.target.node):
             return _("What is learnt is bone. Select the segment named Bone first.")
-        lesson = learn(self.canvas, self.target.read, self.strokes)
-        if lesson is None:
+        edit = learn(self.canvas, self.target.read, self.strokes)
+        if edit is None:
             return _("There is nothing to learn from yet. Paint or erase some bone first.")
         self._beginEdit()
-        self._write(lesson.added, True)
-        self._write(lesson.removed, False)
-        self._record(lesson.strokes)
+        self._write(edit.added, True)
+        self._write(edit.removed, False)
+        self._record(edit.strokes)
         millilitres = self.canvas.scan.spacing.prod() / 1000
         added, removed = (
             np.count_nonzero(piece.mask) * millilitres if piece else 0
-            for piece in (lesson.added, lesson.removed)
+            for piece in (edit.added, edit.removed)
         )
         return _("Added {added:.1f} mL and removed {removed:.1f} mL.").format(
             added=added, removed=removed
@@ -90,8 +96,9 @@ class Painter:
         self._effect.saveStateForUndo()
 
     def _write(self, piece: VoxelPatch | None, label: bool) -> None:
-        """What is erased from the bone is no vertebra either."""
-        target, modes = self.target, slicer.qSlicerSegmentEditorAbstractEffect
+        """Adds or erases some voxels. What is erased from Bone leaves its vertebra too."""
+        target = self.target
+        modes = slicer.qSlicerSegmentEditorAbstractEffect
         if not (piece and target.segment):
             return
         erasesBone = not label and target.segmentId == boneSegmentId(target.node)

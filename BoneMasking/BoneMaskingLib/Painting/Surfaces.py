@@ -2,17 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 import slicer
 import vtk
 
-from BoneMaskingLib.Scene.Canvases import removeWithHelpers
-from SpineAndBoneLib.Frames import fillImage
+from BoneMaskingLib.Scene.Images import fillImage
+from SpineAndBoneLib.Geometry import imageMatrixOf
+from SpineAndBoneLib.Nodes import removeWithHelpers
 from vertebra_labeler.shared.base.volume import Array
 
 
 def surfaceOf(mask: Array, start: Array) -> Any:
-    """Its points are array indices, in reverse order."""
+    """The surface of a box of voxels. Its points are array indices, in reverse order."""
     contour = vtk.vtkDiscreteFlyingEdges3D()
     contour.SetInputData(fillImage(vtk.vtkImageData(), mask, start))
     contour.SetValue(0, 1)
@@ -24,9 +24,10 @@ def surfaceOf(mask: Array, start: Array) -> Any:
 
 
 def placed(surface: Any, affine: Array) -> Any:
-    """Moved from where `surfaceOf` leaves it, by a matrix from array indices to RAS."""
-    move, mover = vtk.vtkTransform(), vtk.vtkTransformPolyDataFilter()
-    move.SetMatrix(np.ravel(affine[:, [2, 1, 0, 3]]).tolist())
+    """A surface from `surfaceOf`, moved by an affine from array indices to RAS."""
+    move = vtk.vtkTransform()
+    move.SetMatrix(imageMatrixOf(affine))
+    mover = vtk.vtkTransformPolyDataFilter()
     mover.SetTransform(move)
     mover.SetInputData(surface)
     mover.Update()
@@ -50,7 +51,7 @@ class TemporaryModel:
         self.node.SetAndObserveDisplayNodeID(self.display.GetID())
 
     def show(self, surface: Any, volumeNode: Any) -> None:
-        """`surface` is in the volume's own RAS."""
+        """Shows a surface that is in the volume's own RAS."""
         self.node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
         self.node.SetAndObservePolyData(surface)
         self.display.SetVisibility(True)
@@ -63,7 +64,7 @@ class TemporaryModel:
 
 
 class SurfacePause:
-    """Slicer would rebuild the whole skeleton's surface at every step of a stroke."""
+    """Keeps a segmentation without its surface, which Slicer would rebuild at every stroke."""
 
     def __init__(self) -> None:
         self._node: Any = None
@@ -75,11 +76,12 @@ class SurfacePause:
             scene = slicer.mrmlScene
             if self._hadSurface and not scene.IsClosing() and scene.IsNodePresent(self._node):
                 self._node.CreateClosedSurfaceRepresentation()
-            self._node, self._hadSurface = segmentationNode, False
+            self._node = segmentationNode
+            self._hadSurface = False
             self.apply()
 
     def apply(self) -> None:
-        """Undo can bring the surface back. Taking it away ends redo, so that waits for an edit."""
+        """Removes a surface that undo has brought back. That ends redo, so it waits for an edit."""
         if self._node and self._node.GetSegmentation().ContainsRepresentation("Closed surface"):
             self._hadSurface = True
             self._node.RemoveClosedSurfaceRepresentation()

@@ -8,8 +8,7 @@ from slicer.i18n import tr as _
 
 from bone_masking.painting.canvas import Canvas
 from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
-from SpineAndBoneLib.Frames import indexToWorld
-from SpineAndBoneLib.Geometry import jumpTo
+from SpineAndBoneLib.Geometry import indexToWorld, jumpTo
 
 from .Gestures import Gestures
 from .Meshes import Meshes, showRendering
@@ -27,7 +26,8 @@ class Workspace:
         options: PaintOptions,
         pauseSurface: Callable[[], None],
     ):
-        self.painter, self._options = Painter(effect, canvas, target, pauseSurface), options
+        self.painter = Painter(effect, canvas, target, pauseSurface)
+        self._options = options
         self._meshes = Meshes(canvas, target.volumeNode)
         self._outlines = Outlines(effect, canvas, target.volumeNode)
         self.gestures = Gestures(effect, self.painter, options, self._meshes)
@@ -36,25 +36,21 @@ class Workspace:
         self._meshState: object = None
 
     def isFor(self, canvas: Canvas, target: SegmentOnScan) -> bool:
-        return self.painter.canvas is canvas and vars(self.painter.target) == vars(target)
+        return self.painter.canvas is canvas and self.painter.target == target
 
     def update(self) -> None:
-        target, options = self.painter.target, self._options
+        """Makes the views show the segment and the options as they are now."""
+        volumeNode = self.painter.target.volumeNode
+        options = self._options
         if self._rendering != options.rendering:
-            self._rendering, before = (
-                options.rendering,
-                showRendering(target.volumeNode, options.rendering),
-            )
-            self._wasRendered = before if self._wasRendered is None else self._wasRendered
-        labels, look = (
-            self.painter.labels(),
-            (options.colouring, options.withRejected, options.level),
-        )
-        state = (
-            labels.tobytes(),
-            look,
-            indexToWorld(target.volumeNode, self.painter.canvas.scan.shape).tobytes(),
-        )
+            self._rendering = options.rendering
+            wasRendered = showRendering(volumeNode, options.rendering)
+            if self._wasRendered is None:
+                self._wasRendered = wasRendered
+        labels = self.painter.labels()
+        look = options.colouring, options.withRejected, options.level
+        farCorner = indexToWorld(volumeNode, self.painter.canvas.scan.shape)  # It shows any move.
+        state = labels.tobytes(), look, farCorner.tobytes()
         if state != self._meshState:
             self._meshState = state
             self._meshes.update(labels, *look)
@@ -76,7 +72,8 @@ class Workspace:
         return ""
 
     def close(self) -> None:
-        target, scene = self.painter.target, slicer.mrmlScene
+        target = self.painter.target
+        scene = slicer.mrmlScene
         self.gestures.finish()
         self.gestures.highlight.remove()
         self._meshes.remove()

@@ -1,5 +1,6 @@
 """A volume's supervoxels: made by the worker, and kept in a text node that a scene saves."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ from slicer.i18n import tr as _
 
 from bone_masking.painting.canvas import Canvas
 from bone_masking.painting.canvas_file import canvas_from_text
+from SpineAndBoneLib.Dependencies import ensureTorch
 from SpineAndBoneLib.Geometry import scanOf
 from SpineAndBoneLib.JobLogic import JobLogic
+from SpineAndBoneLib.Nodes import addResultNode, removeWithHelpers
 
 _VOLUME_ROLE = "BoneMasking.Volume"
 
@@ -26,8 +29,9 @@ class Canvases(JobLogic):
     _canvas: Canvas | None = None
 
     def canvasOf(self, volumeNode: Any) -> Canvas | None:
-        """None if the volume has no supervoxels, or its voxels have changed since."""
-        image, nodes = volumeNode.GetImageData(), canvasNodesOf(volumeNode)
+        """The volume's stored supervoxels. None if it has none, or its voxels have changed."""
+        image = volumeNode.GetImageData()
+        nodes = canvasNodesOf(volumeNode)
         if image is None or not nodes:
             return None
         key = volumeNode.GetID(), image.GetMTime(), nodes[-1].GetID()
@@ -37,15 +41,21 @@ class Canvases(JobLogic):
             self._key = key
         return self._canvas
 
-    def make(self, volumeNode: Any, settings: dict[str, Any]) -> None:
+    def make(
+        self, volumeNode: Any, settings: dict[str, Any], done: Callable[[], None] = lambda: None
+    ) -> None:
+        """Starts making the volume's supervoxels, in place of any that it has."""
+        ensureTorch()
+
         def finish(path: str) -> str:
             for stale in canvasNodesOf(volumeNode):
                 removeWithHelpers(stale)
             name = _("{volume} supervoxels").format(volume=volumeNode.GetName())
-            node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTextNode", name)
+            node = addResultNode("vtkMRMLTextNode", name, volumeNode)
             node.SetForceCreateStorageNode(slicer.vtkMRMLTextNode.CreateStorageNodeAlways)
             node.SetNodeReferenceID(_VOLUME_ROLE, volumeNode.GetID())
             node.SetText(Path(path).read_text())
+            done()
             return ""
 
         self._submit("bone_masking.jobs:make_canvas", volumeNode, settings, finish)
@@ -53,15 +63,3 @@ class Canvases(JobLogic):
     def _onSceneClosing(self, *_event: object) -> None:
         super()._onSceneClosing()
         self._key = self._canvas = None
-
-
-def removeWithHelpers(node: Any) -> None:
-    """Also removes its display and storage nodes."""
-    helpers = [
-        node.GetNthNodeReference(role, index)
-        for role in ("display", "storage")
-        for index in range(node.GetNumberOfNodeReferences(role))
-    ]
-    for each in (node, *helpers):
-        if each and slicer.mrmlScene.IsNodePresent(each):
-            slicer.mrmlScene.RemoveNode(each)

@@ -7,13 +7,16 @@ import slicer
 from slicer.i18n import tr as _
 
 from bone_masking.worklist import Worklist
+from SpineAndBoneLib.Geometry import setScan
+from SpineAndBoneLib.Nodes import addNode, removeWithHelpers
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.running.finding import Item
+from vertebra_labeler.shared.running.items import Item
 
-from .Canvases import canvasNodesOf, removeWithHelpers
-from .Exports import addVolume, export
-from .SegmentOnScan import SegmentOnScan
+from .Canvases import canvasNodesOf
+from .Exports import writeSegmentation
 from .Segments import segmentationsOf
+
+_MOST_NAMED = 3  # Of what is left out, as the panel has little room.
 
 
 class FolderWork:
@@ -29,39 +32,44 @@ class FolderWork:
 
     def status(self) -> str:
         total = len(self._worklist.scans)
-        done = _("{done} of {total} done.").format(
-            done=total - len(self._worklist.remaining()), total=total
-        )
-        now = (
-            _(" Now: {name}").format(name=self._worklist.name_of(self._scan))
-            if self._scan and self.isOpen
-            else ""
-        )
-        return str(done + now)
+        done = total - len(self._worklist.remaining())
+        sentences = [_("{done} of {total} done.").format(done=done, total=total)]
+        if self._scan and self.isOpen:
+            sentences.append(_("Now: {name}").format(name=self._worklist.name_of(self._scan)))
+        return " ".join(sentences)
 
-    def save(self, bone: SegmentOnScan) -> None:
+    def leftOut(self) -> list[str]:
+        """Sentences on the files and folders that are not among the scans."""
+        leftOut = self._worklist.left_out
+        text = _("{name} is left out, as {reason}.")
+        sentences = [
+            text.format(name=self._worklist.name_of(each), reason=each.reason)
+            for each in leftOut[:_MOST_NAMED]
+        ]
+        if len(leftOut) > _MOST_NAMED:
+            sentences.append(_("Left out in all: {count}.").format(count=len(leftOut)))
+        return sentences
+
+    def save(self, segmentationNode: Any, volumeNode: Any) -> None:
         """Saves the open scan's mask, and takes both out of the scene."""
-        if not self.isOpen or self._scan is None or bone.volumeNode is not self.volumeNode:
+        if not self.isOpen or self._scan is None or volumeNode is not self.volumeNode:
             raise UserError(_("Select the folder's open scan first."))
-        others = [node for node in segmentationsOf(self.volumeNode) if node is not bone.node]
-        if bone.node not in segmentationsOf(self.volumeNode):
+        if segmentationNode not in segmentationsOf(volumeNode):
             raise UserError(_("The selected segmentation belongs to another volume."))
         path = self._worklist.mask_of(self._scan)
         if path.exists():
-            raise UserError(
-                _("{path} was saved meanwhile. Export this mask under another name.").format(
-                    path=path
-                )
-            )
-        export(bone, path)
-        removeWithHelpers(bone.node)
+            text = _("{path} was saved meanwhile. Export this mask under another name.")
+            raise UserError(text.format(path=path))
+        writeSegmentation(segmentationNode, path)
+        removeWithHelpers(segmentationNode)
         # Any other segmentation may hold edits, so it stays, with its volume.
-        for node in () if others else (*canvasNodesOf(self.volumeNode), self.volumeNode):
-            removeWithHelpers(node)
+        if not segmentationsOf(volumeNode):
+            for node in (*canvasNodesOf(volumeNode), volumeNode):
+                removeWithHelpers(node)
         self.volumeNode = None
 
     def skip(self) -> None:
-        """The scan stays in the scene, with any edits."""
+        """Leaves the open scan for later. It stays in the scene, with any edits."""
         if self._scan and self.isOpen:
             self._skipped.add(self._scan)
             for node in segmentationsOf(self.volumeNode):
@@ -70,16 +78,21 @@ class FolderWork:
 
     def openNext(self) -> list[str]:
         """Opens the next scan that can be read, if any. Returns what the reader had to say."""
-        problems = []
+        notes = []
         for scan in self._worklist.remaining():
             if scan in self._skipped:
                 continue
             try:
                 opened = scan.open()
-                self.volumeNode, self._scan = addVolume(opened.volume, scan.path.name), scan
-                problems += [opened.note] * bool(opened.note)
-                break
             except (UserError, OSError) as error:
                 self._skipped.add(scan)
-                problems.append(str(error))
-        return problems
+                notes.append(str(error))
+                continue
+            self._scan = scan
+            self.volumeNode = addNode("vtkMRMLScalarVolumeNode", scan.path.name)
+            setScan(self.volumeNode, opened.volume)
+            self.volumeNode.CreateDefaultDisplayNodes()
+            if opened.note:
+                notes.append(opened.note)
+            break
+        return notes

@@ -1,22 +1,23 @@
 """The module's scene logic: the jobs that mask a scan and save it for training. No widgets."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from slicer.i18n import tr as _
 
 from bone_masking.bone_mask import BoneMask, Segment
-from SpineAndBoneLib.Geometry import moveBetween, scanOf, toWorld
+from SpineAndBoneLib.Dependencies import ensureTorch
+from SpineAndBoneLib.Geometry import movedBetween, scanOf, toWorld
 from SpineAndBoneLib.JobLogic import JobLogic
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.centre_files import is_doubtful
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.volume import swap_lps_ras, transform
 
-from .Exports import leftOut, skeletonMask
-from .SegmentOnScan import SegmentOnScan
 from .Segments import newSegmentation, segmentationsOf
+from .Skeleton import Skeleton
 
 
 class Logic(JobLogic):
@@ -28,59 +29,61 @@ class Logic(JobLogic):
         vertebrae: bool = False,
         pointsNode: Any = None,
     ) -> None:
-        """Makes a new segmentation, so that no edit is lost, and gives it to `done`."""
+        """Starts making a new segmentation, so that no edit is lost, and gives it to `done`."""
+        ensureTorch()
         shape = scanOf(volumeNode).voxels.shape
 
         def finish(result: dict[str, Any]) -> str:
             scan = scanOf(volumeNode)
             if scan.voxels.shape != shape:
                 raise UserError(_("The volume changed while it was being masked. Try again."))
+            labels = scan.with_voxels(np.load(result["labels"]))
             segments = tuple(Segment(*fields) for fields in result["segments"])
             earlier = segmentationsOf(volumeNode)
-            node = newSegmentation(
-                volumeNode,
-                BoneMask(scan.with_voxels(np.load(result["labels"])), segments, result["model"]),
-            )
+            node = newSegmentation(volumeNode, BoneMask(labels, segments, result["model"]))
             for other in earlier:
                 other.SetDisplayVisibility(False)
             done(node)
-            kept = (
-                _(" Earlier segmentations of this volume are kept, and hidden.") if earlier else ""
-            )
-            return str(result["summary"] + kept)
+            sentences = [result["summary"]]
+            if earlier:
+                sentences.append(_("Earlier segmentations of this volume are kept, and hidden."))
+            return " ".join(sentences)
 
-        centres, doubtful = (
-            _centres(pointsNode, volumeNode) if vertebrae and pointsNode else (None, [])
-        )
+        centres = None
+        doubtful: list[str] = []
+        if vertebrae and pointsNode:
+            centres, doubtful = _centres(pointsNode, volumeNode)
         arguments = settings | {"vertebrae": vertebrae, "centres": centres, "doubtful": doubtful}
         self._submit("bone_masking.jobs:mask", volumeNode, arguments, finish)
 
-    def saveTrainingCase(self, bone: SegmentOnScan, corpus: str) -> None:
-        mask, rest = skeletonMask(bone).labels.voxels > 0, leftOut(bone)
-        self._submit(
-            "bone_masking.jobs:save_training_case",
-            bone.volumeNode,
-            {"bone": mask.view(np.uint8), "corpus": corpus},
-            lambda folder: _("Saved {path}.").format(path=folder) + rest,
+    def saveTrainingCase(self, skeleton: Skeleton, corpus: Path) -> None:
+        """Starts adding the scan and its reviewed skeleton to a corpus."""
+        bone = skeleton.mask().labels.voxels > 0
+        if not skeleton.checkReviewed():
+            raise UserError(_("Training takes this mask as the truth. Mark it as reviewed first."))
+        self._submitTrainingCase(
+            "bone_masking.jobs:stage_training_case",
+            skeleton.volumeNode,
+            {"bone": bone.view(np.uint8)},
+            corpus,
+            skeleton.leftOut(),
         )
 
 
 def _centres(pointsNode: Any, volumeNode: Any) -> tuple[dict[str, list[float]], list[str]]:
-    """In the space that the worker sees the scan in, and which of them are doubtful."""
-    toVolume = moveBetween(pointsNode.GetParentTransformNode(), volumeNode.GetParentTransformNode())
-    centres, doubtful = {}, []
+    """A list's points, in the LPS that the worker sees the scan in, and the doubtful levels."""
+    parents = pointsNode.GetParentTransformNode(), volumeNode.GetParentTransformNode()
+    centres = {}
+    doubtful = []
     for index in range(pointsNode.GetNumberOfControlPoints()):
         if pointsNode.GetNthControlPointPositionStatus(index) != pointsNode.PositionDefined:
             continue
         level = pointsNode.GetNthControlPointLabel(index).strip().upper()
         if level not in ALL_LEVELS or level in centres:
-            raise UserError(
-                _(
-                    "Each point must have the name of a level of its own, and {name!r} does not."
-                ).format(name=level)
-            )
-        own = toVolume(swap_lps_ras([pointsNode.GetNthControlPointPosition(index)]))
-        centres[level] = transform(toWorld(volumeNode), own)[0].tolist()
+            text = _("Each point must have the name of a level of its own, and {name!r} does not.")
+            raise UserError(text.format(name=level))
+        onVolume = movedBetween(*parents, np.array(pointsNode.GetNthControlPointPosition(index)))
+        centres[level] = transform(toWorld(volumeNode), swap_lps_ras(onVolume)).tolist()
         if is_doubtful(pointsNode.GetNthControlPointDescription(index)):
             doubtful.append(level)
     return {level: centres[level] for level in ALL_LEVELS if level in centres}, doubtful

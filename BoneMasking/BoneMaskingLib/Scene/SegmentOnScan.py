@@ -1,6 +1,7 @@
 """Reading and changing a segment by a volume's voxels, whatever grid the segment is on."""
 
 import itertools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,24 @@ import vtk
 
 from bone_masking.painting.canvas import VoxelPatch
 from bone_masking.supervoxels.grid import slices_of
-from SpineAndBoneLib.Frames import imageAffine, movedBetween, orientedImage, volumeAffine, voxelsOf
+from SpineAndBoneLib.Geometry import movedBetween, scanOf, volumeAffine
 from vertebra_labeler.shared.base.volume import Array, transform
 
+from .Images import boundsOf, imageAffine, orientedImage, voxelsOf
 from .Segments import LABELMAP, vertebraeOf
 
+# Two grids are the same if they agree this closely, in voxels, across this many.
+_SAME_GRID_TOLERANCE = 0.02
+_SAME_GRID_SPAN = 500
 
+
+@dataclass(frozen=True)
 class SegmentOnScan:
-    """One segment, seen from the voxels of a volume."""
+    """One segment of a segmentation node, seen from the voxels of a volume."""
 
-    def __init__(self, segmentationNode: Any, segmentId: str, volumeNode: Any):
-        self.node, self.segmentId, self.volumeNode = segmentationNode, segmentId, volumeNode
+    node: Any
+    segmentId: str
+    volumeNode: Any
 
     @property
     def segment(self) -> Any:
@@ -37,13 +45,15 @@ class SegmentOnScan:
 
     def vertebraeAt(self, indices: Array) -> list[str]:
         """The IDs of the vertebra segments that have any of these voxels."""
-        layers, found = {}, []
+        layers = {}
+        found = []
         for segmentId in vertebraeOf(self.node):
             other = SegmentOnScan(self.node, segmentId, self.volumeNode)
             layer = self.node.GetSegmentation().GetLayerIndex(segmentId)
             if layer not in layers:
                 layers[layer] = other.valuesAt(indices)
-            found += [segmentId] * bool((layers[layer] == other.segment.GetLabelValue()).any())
+            if other.segment.GetLabelValue() in layers[layer]:
+                found.append(segmentId)
         return found
 
     def read(self, indices: Array) -> Array:
@@ -51,8 +61,10 @@ class SegmentOnScan:
         return self.valuesAt(indices) == self.segment.GetLabelValue()
 
     def wholeMask(self) -> Array:
-        shape = slicer.util.arrayFromVolume(self.volumeNode).shape
-        mask, labelmap = np.zeros(shape, bool), self.segment.GetRepresentation(LABELMAP)
+        """Whether each voxel of the volume is in the segment."""
+        shape = scanOf(self.volumeNode).voxels.shape
+        mask = np.zeros(shape, bool)
+        labelmap = self.segment.GetRepresentation(LABELMAP)
         if labelmap is None or not voxelsOf(labelmap)[0].size:
             return mask
         if not self._sharesGrid(labelmap):
@@ -65,48 +77,48 @@ class SegmentOnScan:
             mask[slices_of(low, high)] = part == self.segment.GetLabelValue()
         return mask
 
-    def modifier(self, piece: VoxelPatch, reference: Any) -> Any:
+    def modifier(self, patch: VoxelPatch, reference: Any) -> Any:
         """A labelmap on the editor's grid, no larger than the change. None if that is off it."""
-        if self._sharesGrid(reference):
-            mask, start = piece.mask, piece.start
-        else:
-            corners = itertools.product(
-                *zip(piece.start - 1, piece.start + piece.mask.shape, strict=True)
-            )
-            reach = self._onGrid(np.array(list(corners)), reference)
-            start = np.floor(reach.min(0)).astype(int) - 1
-            shape = np.ceil(reach.max(0)).astype(int) + 2 - start
-            grid = orientedImage(np.zeros(shape, bool), start, imageAffine(reference))
-            padded = orientedImage(
-                np.pad(piece.mask, 1), piece.start - 1, volumeAffine(self.volumeNode)
-            )
-            resampled = _resampled(padded, self.volumeNode, grid, self.node)
-            mask, start = voxelsOf(resampled)
-        bounds = np.reshape(reference.GetExtent(), (3, 2))[::-1]
-        low, high = (
-            np.maximum(start, bounds[:, 0]),
-            np.minimum(start + mask.shape, bounds[:, 1] + 1),
-        )
+        if not self._sharesGrid(reference):
+            patch = self._resampledPatch(patch, reference)
+        start, stop = boundsOf(reference)
+        low = np.maximum(patch.start, start)
+        high = np.minimum(patch.start + patch.mask.shape, stop)
         if (low >= high).any():
             return None
-        return orientedImage(
-            mask[slices_of(low - start, high - start)], low, imageAffine(reference)
+        inside = patch.mask[slices_of(low - patch.start, high - patch.start)]
+        return orientedImage(inside, low, imageAffine(reference))
+
+    def _resampledPatch(self, patch: VoxelPatch, reference: Any) -> VoxelPatch:
+        """A patch of the volume, on the grid of another image."""
+        ranges = zip(patch.start - 1, patch.start + patch.mask.shape, strict=True)
+        corners = self._onGrid(np.array(list(itertools.product(*ranges))), reference)
+        start = np.floor(corners.min(0)).astype(int) - 1
+        shape = np.ceil(corners.max(0)).astype(int) + 2 - start
+        grid = orientedImage(np.zeros(shape, bool), start, imageAffine(reference))
+        padded = orientedImage(
+            np.pad(patch.mask, 1), patch.start - 1, volumeAffine(self.volumeNode)
         )
+        mask, start = voxelsOf(_resampled(padded, self.volumeNode, grid, self.node))
+        return VoxelPatch(start, mask.copy())
 
     def _sharesGrid(self, image: Any) -> bool:
-        corners = np.r_[np.zeros((1, 3)), 500 * np.eye(3)]
-        return bool(np.allclose(self._onGrid(corners, image), corners, atol=0.02))
+        corners = np.r_[np.zeros((1, 3)), _SAME_GRID_SPAN * np.eye(3)]
+        return bool(np.allclose(self._onGrid(corners, image), corners, atol=_SAME_GRID_TOLERANCE))
 
     def _onGrid(self, indices: Array, image: Any) -> Array:
+        """The volume's array indices as those of an image in the segmentation."""
         parents = self.volumeNode.GetParentTransformNode(), self.node.GetParentTransformNode()
-        toGrid, fromVolume = np.linalg.inv(imageAffine(image)), volumeAffine(self.volumeNode)
+        toGrid = np.linalg.inv(imageAffine(image))
+        fromVolume = volumeAffine(self.volumeNode)
         if parents[0] is parents[1]:
             return transform(toGrid @ fromVolume, indices)
         return transform(toGrid, movedBetween(*parents, transform(fromVolume, indices)))
 
 
 def _resampled(image: Any, imageNode: Any, grid: Any, gridNode: Any) -> Any:
-    between, result = vtk.vtkGeneralTransform(), slicer.vtkOrientedImageData()
+    between = vtk.vtkGeneralTransform()
+    result = slicer.vtkOrientedImageData()
     slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(
         imageNode.GetParentTransformNode(), gridNode.GetParentTransformNode(), between
     )

@@ -7,12 +7,13 @@ import qt
 from SegmentEditorEffects import AbstractScriptedSegmentEditorEffect
 from slicer.i18n import tr as _
 
-from BoneMaskingLib.Registration import EFFECT_NAME, newEffect
+from BoneMaskingLib.Registration import EFFECT_NAME, PARAMETER_DEFAULTS, newEffect
 
 
 class SupervoxelPaintEffect(AbstractScriptedSegmentEditorEffect):
     def __init__(self, scriptedEffect: Any):
-        scriptedEffect.name, scriptedEffect.title = EFFECT_NAME, _("Supervoxel paint")
+        scriptedEffect.name = EFFECT_NAME
+        scriptedEffect.title = _("Supervoxel paint")
         scriptedEffect.showEffectCursorInThreeDView = True
         super().__init__(scriptedEffect)
         self.tool: Any = None
@@ -28,6 +29,14 @@ class SupervoxelPaintEffect(AbstractScriptedSegmentEditorEffect):
             "Paint whole supervoxels of a CT, in slice views or in 3D<br>.<p>"
             "<b>Click or drag:</b> add. <b>Ctrl+click or Ctrl+drag:</b> erase.<p>"
         )
+
+    def setMRMLDefaults(self) -> None:
+        for name, value in PARAMETER_DEFAULTS.items():
+            self.scriptedEffect.setParameterDefault(name, value)
+
+    def updateGUIFromMRML(self) -> None:
+        if self.tool:
+            self.tool.onParametersChanged()
 
     def activate(self) -> None:
         from BoneMaskingLib.Painting.PaintTool import PaintTool

@@ -62,7 +62,7 @@ def test_vertebrae_take_their_names_and_doubt_from_the_point_list(
     annotator.mask()
     names = segments(annotator.segmentation)
     assert {"Bone", "T8", "T9", "T10?", "T11"} <= set(names)
-    from SpineAndBoneLib.Frames import worldToIndex
+    from SpineAndBoneLib.Geometry import worldToIndex
 
     for level, point in centres.items():
         index = tuple(np.rint(worldToIndex(volume, point * [-1, -1, 1])).astype(int))
@@ -131,6 +131,7 @@ def test_a_training_case_is_what_train_reads_and_names_nobody(
 ):
     volume.SetName("DOE^JANE")
     annotator.mask()
+    user.click("reviewed")
     chooseFile(tmp_path)
     user.click("saveCase")
     user.waitForJob()

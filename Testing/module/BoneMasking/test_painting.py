@@ -248,7 +248,7 @@ def test_learning_spreads_a_correction_and_keeps_every_edit(painting, user):
 
 
 def test_next_doubtful_region_visits_new_places_that_are_in_doubt(painting, user):
-    from SpineAndBoneLib.Frames import worldToIndex
+    from SpineAndBoneLib.Geometry import worldToIndex
 
     canvas, seen = painting.workspace.painter.canvas, []
     for _ in range(4):

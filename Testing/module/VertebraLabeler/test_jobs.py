@@ -45,7 +45,7 @@ def test_an_interrupted_job_stops_and_leaves_a_usable_panel(
     monkeypatch.setattr(user.worker, "_python", str(launcher))
     user.click("label")
     user.waitUntil(lambda: user.widget("progress").value() > 0)
-    pid, folder = user.worker.pid, user.worker._folder
+    pid, folder = user.worker.pid, user.worker._folder.path
     interruption(user, volume)
     user.waitForJob()
     assert message in user.message()
@@ -62,7 +62,7 @@ def test_one_worker_serves_every_click_and_keeps_no_scan(user, labelled):
     user.label()
     assert user.worker.pid == pid != os.getpid()
     assert list(points()) == list(labelled)
-    assert not list(user.worker._folder.rglob("*.npy"))
+    assert not list(user.worker._folder.path.rglob("*.npy"))
 
 
 @pytest.mark.parametrize(("fill", "message"), [(-1000, "No spine"), (200, "MRI")])

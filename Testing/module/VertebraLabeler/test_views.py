@@ -5,25 +5,11 @@ import pytest
 import slicer
 import vtk
 from PySide6.QtGui import QKeySequence
-from scipy.spatial.transform import Rotation
 
+from host.scene import transformNode, turn
 from host.user import points
 from vertebra_labeler.shared.base.levels import BLUE, ORANGE
 from vertebra_labeler.shared.base.volume import transform
-
-
-def turn(degrees):
-    matrix = np.eye(4)
-    matrix[:3] = np.c_[
-        Rotation.from_euler("xyz", degrees, degrees=True).as_matrix(), [40, -25, 300]
-    ]
-    return matrix
-
-
-def transformNode(matrix):
-    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    slicer.util.updateTransformMatrixFromArray(node, matrix)
-    return node
 
 
 def test_the_views_centre_on_the_spine(user, volume):

@@ -20,9 +20,11 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Scene/Canvases.py
   BoneMaskingLib/Scene/Exports.py
   BoneMaskingLib/Scene/FolderWork.py
+  BoneMaskingLib/Scene/Images.py
   BoneMaskingLib/Scene/Logic.py
   BoneMaskingLib/Scene/SegmentOnScan.py
   BoneMaskingLib/Scene/Segments.py
+  BoneMaskingLib/Scene/Skeleton.py
   BoneMaskingLib/Scene/__init__.py
   BoneMaskingLib/SelfTest.py
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaintEffect.py
@@ -96,6 +98,9 @@ set(MODULE_PYTHON_SCRIPTS
 
 set(MODULE_PYTHON_RESOURCES
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaint.png
+  Resources/Icons/BoneMasking.png
+  Resources/UI/BoneMasking.ui
+  Resources/UI/SupervoxelPaint.ui
   bone_masking/weights/MODEL_CARD.md
   bone_masking/weights/atlases.json
   bone_masking/weights/atlases.safetensors

@@ -4,19 +4,21 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraLabeler.py
   SpineAndBoneLib/Dependencies.py
   SpineAndBoneLib/Export.py
-  SpineAndBoneLib/Frames.py
   SpineAndBoneLib/Geometry.py
   SpineAndBoneLib/JobBar.py
   SpineAndBoneLib/JobLogic.py
   SpineAndBoneLib/ModelSettings.py
-  SpineAndBoneLib/Sample.py
-  SpineAndBoneLib/SelfTesting.py
+  SpineAndBoneLib/Nodes.py
+  SpineAndBoneLib/Selections.py
+  SpineAndBoneLib/Startup.py
   SpineAndBoneLib/Widgets.py
   SpineAndBoneLib/WorkerClient.py
+  SpineAndBoneLib/WorkerFolder.py
   SpineAndBoneLib/__init__.py
   VertebraLabelerLib/CorrectionTools.py
   VertebraLabelerLib/LevelsView.py
   VertebraLabelerLib/Logic.py
+  VertebraLabelerLib/Notes.py
   VertebraLabelerLib/Panel.py
   VertebraLabelerLib/PointDisplay.py
   VertebraLabelerLib/PointList.py
@@ -141,6 +143,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/running/items.py
   vertebra_labeler/shared/running/single.py
   vertebra_labeler/shared/running/terminal.py
+  vertebra_labeler/shared/running/training_cases.py
   vertebra_labeler/shared/running/work.py
   vertebra_labeler/shared/running/worker.py
   vertebra_labeler/shared/running/worker_jobs.py
@@ -162,6 +165,9 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/SpineAndBoneChestCT.png
   Resources/Icons/VertebraLabeler.png
+  Resources/SpineAndBone.term.json
+  Resources/UI/SpineAndBoneSettings.ui
+  Resources/UI/VertebraLabeler.ui
   vertebra_labeler/weights/MODEL_CARD.md
   vertebra_labeler/weights/btrfly.json
   vertebra_labeler/weights/btrfly.safetensors

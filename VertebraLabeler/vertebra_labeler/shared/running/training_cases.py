@@ -75,11 +75,11 @@ def stage_case(corpus: Path, scan: Volume, label_file: str, files: Path) -> Stag
 def _case_folder(corpus: Path, scan: Volume) -> Path:
     """The scan's folder, whose name is a hash that no move, turn or flip of the volume changes."""
     in_order = hashlib.sha256()
-    counts = np.zeros(2**16, "<i8")
+    counts = np.zeros(2**16, "<i8")  # Of each whole value, with 0 HU in the middle.
     for plane in scan.voxels:
         in_order.update(plane.tobytes())
-        values = np.nan_to_num(plane).astype(np.int16).view(np.uint16)
-        counts += np.bincount(values.ravel(), minlength=len(counts))
+        bins = np.nan_to_num(plane.astype(float) + len(counts) / 2).clip(0, len(counts) - 1)
+        counts += np.bincount(bins.astype(np.intp).ravel(), minlength=len(counts))
     in_any_order = hashlib.sha256(np.sort(scan.shape).astype("<i8").tobytes() + counts.tobytes())
     # Corpora also hold cases that are named after their voxels in order.
     earlier, folder = (

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import Scan
+from vertebra_labeler.reading.dicom.series import SeveralSeriesError
 from vertebra_labeler.version import __version__
 
 from .cohort_records import (
@@ -109,8 +110,10 @@ class Job:
         """Returns the row of this scan, with no series description and no whole path in it."""
         if isinstance(error, MemoryError):
             message = TOO_LITTLE_MEMORY
+        elif isinstance(error, SeveralSeriesError):
+            message = error.without_descriptions
         elif isinstance(error, UserError | OSError):
-            message = getattr(error, "without_descriptions", str(error))
+            message = str(error)
         else:
             message = f"{type(error).__name__}: {error}"
         if self.replaceable and self.request.overwrite:

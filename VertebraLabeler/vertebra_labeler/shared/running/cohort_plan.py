@@ -68,7 +68,7 @@ class _Planner:
         for item, records in copies.items():
             self._match_first(item, (each for each in records if _is_named_for(each, item)))
         for item, records in copies.items():
-            self._match_first(item, records)
+            self._match_first(item, (each for each in records if not _lies_near(each, item)))
         found = (item for item in items if item in self._matches)
         return any(_is_named_for(self._matches[item], item) for item in found)
 
@@ -175,6 +175,12 @@ def _is_named_for(record: Record, item: Item) -> bool:
 
 def _has_series_of(record: Record, item: Item) -> bool:
     return not record.series or item.series in (None, record.series)
+
+
+def _lies_near(record: Record, item: Item) -> bool:
+    """Whether a result's own scan is still in a folder above the item, which is then a copy."""
+    paths = (folder / record.scan for folder in item.path.parents)
+    return any(Item(path, item.series).place == record.place and path.exists() for path in paths)
 
 
 def _free_folder(item: Item, used: set[str]) -> str:

@@ -151,6 +151,9 @@ class _Search:
         real = folder.resolve()
         if folder != top and (real == self._excluded or holds_result(folder)):
             return False
+        if real in top.resolve().parents:
+            self._skipped.append(Skipped(folder, "it is a link to a folder above the input"))
+            return False
         if real in self._seen:
             if folder != top:
                 self._skipped.append(Skipped(folder, "it was searched under another name"))

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vertebra_labeler.reading import Scan, files_under, open_scan
+from vertebra_labeler.reading import Scan, open_scan
 from vertebra_labeler.reading.dicom.series import choose
 from vertebra_labeler.reading.dicom.slices import Slice
+from vertebra_labeler.reading.folders import search
 from vertebra_labeler.reading.image_files import is_image_file
 
 from .dicom_folders import files_in, series_keys_of
@@ -40,9 +41,9 @@ class Item:
         if self.folders:
             return [path for folder in self.folders for path in files_in(folder)]
         if self.path.is_dir():
-            return files_under(self.path)
+            return search(self.path)
         if self.path.name.upper() == "DICOMDIR":
-            return files_under(self.path.parent)
+            return search(self.path.parent)
         return [self.path, *data_files_of(self.path)]
 
     def open(self) -> Scan:

@@ -76,6 +76,13 @@ def test_a_renamed_scan_keeps_its_result_and_frees_its_name(inputs, output, one,
     assert results == [checksum(other), checksum(one)]
 
 
+def test_a_copy_beside_a_finished_scan_gets_its_own_result(inputs, output, one):
+    write(inputs / "a.nii", one)
+    write(inputs / "b.nii", one)
+    run(output, inputs / "a.nii")
+    assert statuses(run(output, inputs / "b.nii")) == [("b.nii", "done"), ("a.nii", "done")]
+
+
 def test_a_scan_moved_up_a_folder_gets_its_new_path(inputs, output, one):
     (inputs / "a").mkdir()
     write(inputs / "a" / "ct.nii", one)

@@ -10,6 +10,7 @@ from distributed import LocalCluster
 
 from bone_masking.cli import main as bone_masking
 from dicom_writer import write_series
+from samples import ROOT
 from vertebra_labeler.cli import main
 from vertebra_labeler.cli.label_work import LabelWork
 from vertebra_labeler.labeller import Labeller
@@ -135,24 +136,29 @@ def test_a_scan_that_kills_the_process_holds_no_other_back(scans, tmp_path):
     assert "died" in rows["b/ct.nii.gz"]["message"] and rows["a/ct.nii.gz"]["status"] == "done"
 
 
-def test_a_list_of_scans_is_masked_on_a_cluster(scans, tmp_path):
+def test_a_list_of_scans_is_masked_on_a_cluster(scans, tmp_path, monkeypatch):
     (scans / "list.csv").write_text(
         "Our study;\n\nScan;Note\na/ct.nii.gz;x\n;\nmissing.nii;\nstudy;\n", "utf-8-sig"
     )
     with LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
-        options = ["--cluster", cluster.scheduler_address, "--formats", "nii.gz"]
-        assert (
-            bone_masking(["mask", str(scans / "list.csv"), "-o", str(tmp_path / "out"), *options])
-            == 1
-        )
+        monkeypatch.chdir(tmp_path)  # The worker stays in the folder that it started in.
+        shutil.copytree(ROOT / "BoneMasking" / "bone_masking" / "weights", "model")
+        options = ["--cluster", cluster.scheduler_address, "--formats", "nii.gz", "--model=model"]
+        assert bone_masking(["mask", "scans/list.csv", "-o", "out", *options]) == 1
     rows = table(tmp_path / "out")
     assert [row["status"] for row in rows.values()] == ["done", "failed", "done"]
     assert float(rows["study"]["millilitres"]) == pytest.approx(
         float(rows["a/ct.nii.gz"]["millilitres"]), rel=0.01
     )
     assert (tmp_path / "out" / rows["study"]["folder"] / "bones.nii.gz").exists()
+
+
+def test_what_a_format_cannot_hold_is_printed(block, tmp_path, capfd):
+    uneven = write_series(tmp_path / "ct", block, [*range(10), *range(11, 20)])
+    assert bone_masking(["mask", str(uneven), "-o", str(tmp_path / "bones.dcm")]) == 0
+    assert "Slicer" in capfd.readouterr().out
 
 
 def test_somebody_elses_summary_is_not_replaced(scans, tmp_path, capfd):

@@ -1,4 +1,6 @@
+import os
 import shutil
+from dataclasses import replace
 
 import pytest
 import SimpleITK as sitk
@@ -31,6 +33,12 @@ def test_a_series_in_two_folders_is_read_whole(inputs, output, one, part):
     (row,) = run(output, inputs)
     assert (row["scan"], row["sum"]) == ("a", checksum(one))
     assert "With the slices in b" in row["message"]
+
+
+def test_a_series_is_whole_across_input_folders(inputs, output, one):
+    write_series(inputs / "a", one, range(3), **SERIES)
+    write_series(inputs / "b", one, range(3, 20), **SERIES)
+    assert sums(run(output, inputs / "a", inputs / "b")) == {"b": checksum(one)}
 
 
 def test_a_split_series_is_found_behind_another(inputs, output, one, other):
@@ -68,6 +76,21 @@ def test_two_patients_that_continue_each_other_are_not_stacked(inputs, output, o
     assert statuses(run(output, inputs)) == [("a", "done"), ("b", "done")]
 
 
+def test_two_patients_with_the_same_headers_are_not_stacked(inputs, output, one):
+    slimmer = replace(one, voxels=one.voxels.copy())
+    slimmer.voxels[:, :, :35] = -1000
+    write_series(inputs / "a", one, range(10), **SERIES)
+    write_series(inputs / "b", slimmer, range(10, 20), **SERIES)
+    assert [row["scan"] for row in run(output, inputs)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("source", ["ct", "list.csv"])
+def test_a_broken_link_among_slices_is_in_the_scans_row(inputs, output, one, source):
+    (write_series(inputs / "ct", one) / "IM20").symlink_to(inputs / "nowhere")
+    (inputs / "list.csv").write_text("scan\nct\n")
+    assert "may be lost slices: 1" in run(output, inputs / source)[0]["message"]
+
+
 def test_whatever_may_be_a_scan_has_a_row(inputs, output, one):
     write_image_file(inputs / "read.mhd", one)
     sitk.WriteImage(to_image(one), str(inputs / "pair.hdr"))
@@ -78,11 +101,12 @@ def test_whatever_may_be_a_scan_has_a_row(inputs, output, one):
     (inputs / "gone").symlink_to(inputs / "nowhere")
     (inputs / "loop").symlink_to(inputs)
     (inputs / "knot").symlink_to(inputs / "knot")
+    (inputs / "up").symlink_to(inputs.parent)
     skipped = ["few", "few/mri", "gone", "knot", "loop", "packed.zip", "pair.hdr", "pair.img"]
     assert statuses(run(output, inputs)) == [
         ("ct", "done"),
         ("read.mhd", "done"),
-        *((name, "skipped") for name in skipped),
+        *((name, "skipped") for name in [*skipped, "up"]),
     ]
 
 
@@ -97,12 +121,39 @@ def test_an_input_folder_without_a_scan_fails(inputs, output):
     assert statuses(run(output, inputs)) == [("in", "failed")]
 
 
+def test_each_row_of_a_list_gives_its_series(inputs, output, one, other):
+    write_series(inputs / "ct", one, SeriesNumber=2)
+    write_series(inputs / "ct", other, prefix="B", SeriesNumber=3)
+    (inputs / "list.csv").write_text("scan,series\nct,2.0\nct,3\nct,7\n")
+    assert [(row["series"], row["sum"]) for row in run(output, inputs / "list.csv")] == [
+        ("2", checksum(one)),
+        ("3", checksum(other)),
+        ("7", ""),
+    ]
+
+
 def test_files_of_one_name_get_as_much_of_their_paths_as_tells_them_apart(inputs, output, one):
     for patient in ("p1", "p2"):
         (inputs / patient / "ct").mkdir(parents=True)
         write_image_file(inputs / patient / "ct" / "ct.nii", one)
     rows = run(output, *sorted(inputs.glob("*/ct/ct.nii")))
     assert list(sums(rows)) == ["p1/ct/ct.nii", "p2/ct/ct.nii"]
+
+
+def test_the_output_has_no_whole_path_and_no_header_text(inputs, output, one, other):
+    private = {"SeriesDescription": "Doe follow-up", "PatientID": "Doe-1", "PatientName": "Doe"}
+    write_series(inputs / "good", one, **private)
+    write_series(inputs / "two", one, SeriesNumber=2, **private)
+    write_series(inputs / "two", other, prefix="B", SeriesNumber=3, **private)
+    os.truncate(write_series(inputs / "cut", one) / "IM7", 600)
+    (inputs / "broken.nii").write_text("no")
+    (inputs / "list.csv").write_text(f"scan,series\n{inputs.parent / 'missing.nii'}\ntwo,9\n")
+    rows = run(output, inputs, inputs / "list.csv")
+    assert [row["status"] for row in rows].count("failed") == 5
+    assert any("series 3 with 20 slices" in row["message"] for row in rows)
+    for path in output.rglob("*"):
+        assert "Doe" not in path.name
+        assert path.is_dir() or b"Doe" not in path.read_bytes()
 
 
 def test_a_cohorts_masks_are_not_scans(inputs, one):

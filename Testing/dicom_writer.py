@@ -1,7 +1,7 @@
 """Writes a volume as a CT series, for tests and benchmarks."""
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, generate_uid
 
 
@@ -28,7 +28,16 @@ def write_series(folder, volume, slices=None, prefix="IM", first_number=0, **tag
     return folder
 
 
-def write_multiframe(path, volume, frames):
+def edit_slices(folder, edit):
+    """Calls `edit(image)` on each file of the folder, and saves it again."""
+    for path in folder.iterdir():
+        image = dcmread(path)
+        edit(image)
+        image.save_as(path)
+    return folder
+
+
+def write_multiframe(path, volume, frames, **tags):
     """An enhanced CT whose frames are these slices, each with a scale of its own."""
 
     def item(**values):
@@ -60,5 +69,6 @@ def write_multiframe(path, volume, frames):
     ]
     stored = np.array([volume.voxels[index].clip(-1024) + 1024 + index for index in frames])
     image.set_pixel_data(stored.astype(np.uint16), "MONOCHROME2", 16, generate_instance_uid=False)
+    image.update(tags)
     image.save_as(path, enforce_file_format=True)
     return path

@@ -9,7 +9,7 @@ from highdicom import seg
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+from pydicom.uid import CTImageStorage, generate_uid
 from pydicom.valuerep import format_number_as_ds
 
 from bone_masking.bone_mask import BoneMask, Segment
@@ -17,11 +17,12 @@ from bone_masking.supervoxels.grid import on_grid
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.references import Source, new_series, save, source_of
 from vertebra_labeler.reading.dicom.slices import Slice, heights_of
+from vertebra_labeler.reading.dicom.stacking import is_even
 from vertebra_labeler.shared.base.volume import Array, Volume, unit
 from vertebra_labeler.version import __version__
 
 _SERIES_NUMBER = 902
-_OFF_GRID = 0.25  # A slice further than this share of a voxel from its place is tilted or uneven.
+_MOST_SIDESTEP = 0.25  # In pixels. A series whose slices move further sideways is tilted.
 
 
 def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> str:
@@ -36,7 +37,6 @@ def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> str:
         [_described(segment, number, mask) for number, segment in enumerate(mask.segments, 1)],
         manufacturer_model_name="bone-masking",
         device_serial_number=mask.model or "none",
-        transfer_syntax_uid=ExplicitVRLittleEndian,
         **new_series(_SERIES_NUMBER, "Bone mask"),
     )
     slices = {
@@ -44,7 +44,7 @@ def write_segmentation(path: Path, mask: BoneMask, scan: Scan) -> str:
     }
     _refer_to_slices(segmentation, slices, source)
     save(path, segmentation)
-    return f"{source.note} {_loading_note(scan.slices, spacing)}".strip()
+    return f"{source.note} {_loading_note(scan.slices)}".strip()
 
 
 def _slice_spacing(scan: Scan) -> float:
@@ -128,18 +128,17 @@ def _reference(class_uid: str, instance_uid: str) -> Dataset:
     return reference
 
 
-def _loading_note(slices: Sequence[Slice], spacing: float) -> str:
+def _loading_note(slices: Sequence[Slice]) -> str:
     """A sentence if Slicer, whose dcmqi puts all frames on one upright grid, would go wrong."""
     origins = np.array([each.affine[:3, 3] for each in slices])
     indices = Volume(np.empty(0), slices[0].affine).to_index(origins)
-    steps = (heights_of(slices) - heights_of(slices)[0]) / spacing
-    if np.abs(indices[:, 1:]).max() > _OFF_GRID:
+    if np.abs(indices[:, 1:]).max() > _MOST_SIDESTEP:
         cause = "tilted"
-    elif np.abs(steps - np.arange(len(slices))).max() > _OFF_GRID:
+    elif not is_even(heights_of(slices)):
         cause = "unevenly spaced"
     else:
         return ""
     return (
         f"Its slices are {cause}, so 3D Slicer (dcmqi) cannot load this DICOM Segmentation "
-        "correctly: for Slicer, write .seg.nrrd."
+        "exactly: for Slicer, write .seg.nrrd."
     )

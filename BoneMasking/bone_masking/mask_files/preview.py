@@ -7,14 +7,25 @@ from bone_masking.bone_mask import BoneMask
 from bone_masking.supervoxels.grid import SOLID_HU, box_of
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
-_HEIGHT = 560
+_HEIGHT = 560  # In pixels, as are the next three.
+_CAPTION_HEIGHT = 30
+_MOST_AXIAL_WIDTH = 300
+_FONT_SIZE = 14
+_VOXEL_MM = 1.5  # Finer scans are thinned out to about this.
 _DENSE_HU = 250
+_OPAQUE_MM = 18  # So much bone stops about two thirds of a projection's light.
+_GAMMA = 0.7  # Brightens thin bones, such as the ribs.
 _LEFT_OUT_COLOUR = np.array([0.15, 0.35, 0.9])
+_WARM_TINT = np.array([1, 0.85, 0.45])  # Sets a pale segment off from white bone.
 _WINDOW_HU = (-250, 800)
+_AXIAL, _CORONAL, _SAGITTAL = range(3)  # The axis that each view looks along.
 
 
 def draw_preview(scan: Volume, mask: BoneMask) -> Image.Image:
-    """From the front and the side, with dense voxels that were left out in blue; then slices."""
+    """A page with the mask from the front and the side, a sagittal slice, and three axial ones.
+
+    The projections show dense voxels that were left out in blue.
+    """
     scan, labels = _reduced(scan), _reduced(mask.labels)
     solid = scan.voxels > SOLID_HU
     if solid.any():
@@ -22,32 +33,22 @@ def draw_preview(scan: Volume, mask: BoneMask) -> Image.Image:
     palette = np.zeros((256, 3))
     for segment in mask.segments:
         palette[segment.label] = segment.colour
-    zoom = _HEIGHT / max(scan.shape[0] * scan.spacing[0], 0.8 * (scan.shape * scan.spacing).max())
-    pixels = np.maximum(np.round(scan.shape * scan.spacing * zoom), 1).astype(int)
-    bone = labels.voxels > 0
+    front, side, sagittal, *axials = _views(scan, labels.voxels, palette)
 
-    def cut(axis: int, index: int, size: Array) -> Image.Image:
-        grey, marks = (np.take(volume.voxels, index, axis) for volume in (scan, labels))
-        return _picture(_tinted(grey, marks, palette), size, flip=axis > 0)
-
-    front, side = (
-        _picture(_projection(scan, labels.voxels, palette, axis), pixels[[0, 3 - axis]], True)
-        for axis in (1, 2)
-    )
-    sagittal = cut(2, int(bone.sum((0, 1)).argmax()), pixels[:2])
-    axial_size = np.maximum(pixels[1:] * min(_HEIGHT / 3 / pixels[1], 300 / pixels[2]), 1)
-    axials = [cut(0, len(bone) * n // 4, axial_size.astype(int)) for n in (3, 2, 1)]
-
-    page = Image.new("RGB", (front.width + 2 * side.width + axials[0].width, _HEIGHT + 30))
+    width = front.width + side.width + sagittal.width + axials[0].width
+    page = Image.new("RGB", (width, _HEIGHT + _CAPTION_HEIGHT))
     for left, view in ((0, front), (front.width, side), (front.width + side.width, sagittal)):
         page.paste(view, (left, 0))
     for number, view in enumerate(axials):
-        page.paste(view, (page.width - view.width, number * _HEIGHT // 3))
-    draw, font = ImageDraw.Draw(page), ImageFont.load_default(14)
+        page.paste(view, (width - view.width, number * _HEIGHT // len(axials)))
+    draw = ImageDraw.Draw(page)
+    font = ImageFont.load_default(_FONT_SIZE)
+    # Each vertebra's name goes just in front of it, in the view from the side.
     for segment in mask.segments[1:]:
-        if len(index := np.argwhere(labels.voxels == segment.label)):
-            x = front.width + index[:, 1].min() * side.width / scan.shape[1] - 4
-            y = side.height * (1 - (index[:, 0].mean() + 0.5) / scan.shape[0])
+        indices = np.argwhere(labels.voxels == segment.label)
+        if len(indices):
+            x = front.width + indices[:, 1].min() * side.width / scan.shape[1] - 4
+            y = side.height * (1 - (indices[:, 0].mean() + 0.5) / scan.shape[0])
             draw.text(
                 (x, y), segment.name, "white", font, "rm", stroke_width=2, stroke_fill="black"
             )
@@ -56,31 +57,55 @@ def draw_preview(scan: Volume, mask: BoneMask) -> Image.Image:
 
 
 def _reduced(volume: Volume) -> Volume:
+    """The volume, reoriented and thinned out."""
     volume = volume.reoriented()
-    steps = np.maximum(1.5 // volume.spacing, 1).astype(int)
+    steps = np.maximum(_VOXEL_MM // volume.spacing, 1).astype(int)
     voxels = volume.voxels[tuple(slice(None, None, step) for step in steps)]
     return Volume(np.nan_to_num(voxels, nan=AIR_HU), volume.affine * [*steps, 1])
 
 
+def _views(scan: Volume, labels: Array, palette: Array) -> list[Image.Image]:
+    """The two projections, the sagittal slice with most bone, and the axial slices."""
+    extent = scan.shape * scan.spacing
+    # A short scan is not stretched to the full height, which would make the page very wide.
+    zoom = _HEIGHT / max(extent[0], 0.8 * extent.max())
+    height, depth, width = np.maximum(np.round(extent * zoom), 1).astype(int).tolist()
+    shrink = min(_HEIGHT / 3 / depth, _MOST_AXIAL_WIDTH / width)
+    axial_size = max(int(width * shrink), 1), max(int(depth * shrink), 1)
+    midline = int((labels > 0).sum((0, 1)).argmax())
+    head_up = [
+        (_projection(scan, labels, palette, _CORONAL), width),
+        (_projection(scan, labels, palette, _SAGITTAL), depth),
+        (_tinted(scan, labels, palette, _SAGITTAL, midline), depth),
+    ]
+    views = [_picture(colours[::-1], (across, height)) for colours, across in head_up]
+    for quarters in (3, 2, 1):
+        colours = _tinted(scan, labels, palette, _AXIAL, len(labels) * quarters // 4)
+        views.append(_picture(colours, axial_size))
+    return views
+
+
 def _projection(scan: Volume, labels: Array, palette: Array, axis: int) -> Array:
+    """The colours of the mask and of what it left out, seen along an axis."""
+
     def opacity(voxels: Array) -> Array:
-        return 1 - np.exp(-voxels.sum(axis) * scan.spacing[axis] / 18)[..., None]
+        return 1 - np.exp(-voxels.sum(axis) * scan.spacing[axis] / _OPAQUE_MM)[..., None]
 
     # Vertebrae have the lower numbers, and show through the other bones.
     named = np.where(labels > 0, labels, 255).min(axis)
     left_out = opacity((scan.voxels > _DENSE_HU) & (labels == 0))
-    return (
-        opacity(labels > 0) ** 0.7 * palette[named] * (1 - left_out / 2)
-        + left_out * _LEFT_OUT_COLOUR
-    )
+    bone = opacity(labels > 0) ** _GAMMA * palette[named]
+    return bone * (1 - left_out / 2) + left_out * _LEFT_OUT_COLOUR
 
 
-def _tinted(hounsfield: Array, labels: Array, palette: Array) -> Array:
-    grey = np.interp(hounsfield, _WINDOW_HU, (0, 1))[..., None]
-    tint = np.where(labels[..., None] > 0, palette[labels] * [1, 0.85, 0.45], grey)
+def _tinted(scan: Volume, labels: Array, palette: Array, axis: int, index: int) -> Array:
+    """The colours of one slice: grey, with the segments' colours over it."""
+    grey = np.interp(np.take(scan.voxels, index, axis), _WINDOW_HU, (0, 1))[..., None]
+    plane = np.take(labels, index, axis)
+    tint = np.where(plane[..., None] > 0, palette[plane] * _WARM_TINT, grey)
     return (grey + tint) / 2
 
 
-def _picture(colours: Array, size: Array, flip: bool) -> Image.Image:
-    pixels = (255 * colours.clip(0, 1)).astype(np.uint8)[:: -1 if flip else 1]
-    return Image.fromarray(pixels).resize((int(size[1]), int(size[0])), Image.Resampling.BILINEAR)
+def _picture(colours: Array, size: tuple[int, int]) -> Image.Image:
+    pixels = (255 * colours.clip(0, 1)).astype(np.uint8)
+    return Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR)

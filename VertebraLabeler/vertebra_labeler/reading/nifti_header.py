@@ -87,6 +87,7 @@ def spacing_of(header: Header) -> Array:
     return np.abs(header["pixdim"][3:0:-1].astype(float)) * _millimetres_per_unit(header)
 
 
+@np.errstate(invalid="ignore")  # A form that is not in use may hold anything.
 def affines_of(header: Header) -> dict[str, Array]:
     """The usable transforms, from an array's index to LPS millimetres. The sform is first."""
     forms = {"sform": header["srow"].astype(float), "qform": _qform_rows(header)}

@@ -20,7 +20,6 @@ _SAME_GAP_MM = 0.15  # Positions may be rounded to a tenth of a millimetre.
 _PAUSE_SECONDS = 10
 _SHORTEST_RUN = 4  # On average. A numbering that gives shorter runs means nothing.
 _MOST_REPEATED = 0.1  # The share of a single run's slices that may be there twice.
-_JUMP = 1.5  # A step so many times its neighbours is the table's move to another pass.
 _SEAM_MM = 15
 SEAM_SLICES = 2  # Where two runs meet, so many may be there twice, however short the runs are.
 _MOST_OVERLAP = 1 / 3  # Runs that share more of either one are different phases.
@@ -103,14 +102,15 @@ def _irregularity(runs: Sequence[Array], heights: Array) -> int:
 def _by_numbering(group: Array, heights: Array) -> list[Array]:
     """Slices in the order of their numbers, cut wherever the table stops or goes back."""
     steps = np.diff(heights[group])
-    lengths = np.abs(steps)
+    # Whether each step is like the one before it. The ends have nothing to be like.
+    is_steady = np.r_[False, np.abs(np.diff(steps)) < _SAME_GAP_MM, False]
     cuts, direction = [], 0
     for index, step in enumerate(steps):
-        sign = np.sign(step) if lengths[index] > _SAME_PLACE_MM else 0
+        sign = np.sign(step) if abs(step) > _SAME_PLACE_MM else 0
         if sign and sign != -direction:
             direction = sign
-        elif sign and index > 1 and lengths[index - 1] > _JUMP * lengths[[index - 2, index]].max():
-            # The table jumped ahead and came back, so the slice at the turn starts the new run.
+        elif sign and is_steady[index + 1] and not is_steady[index - 1]:
+            # The slice at the turn keeps step with those after it, so it starts the new run.
             cuts.append(index)
             direction = sign
         else:

@@ -4,14 +4,16 @@ import functools
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 
 from vertebra_labeler.errors import ScanError
 from vertebra_labeler.reading.itk_images import read_voxels, shared_array
 from vertebra_labeler.shared.base.volume import AIR_HU, Array
 
-from .slices import Slice, dicom_reader
+from .slices import Slice, dicom_reader, read_dataset
 
 _LOWEST_HU, _HIGHEST_HU = -1024, 3071  # The usual 12-bit scale.
 _PATIENT_GROUP = slice(0x00100000, 0x00110000)
@@ -49,30 +51,31 @@ def _is_padding(pixels: Array, low: float, high: float) -> Array:
 
 
 def _read_file(path: Path) -> Array:
+    """The file's frames, with the first one's scale applied."""
     try:
-        return shared_array(read_voxels(dicom_reader(path)))
+        try:
+            image = read_voxels(dicom_reader(path))
+        except RuntimeError as error:
+            if "Zero-valued spacing" not in str(error):
+                raise
+            image = _read_without_slice_spacing(path)
     except RuntimeError as error:
-        if "Zero-valued spacing" in str(error):
-            return _read_without_slice_spacing(path)
         raise ScanError(f"{path.name} is truncated or damaged: export it again") from error
+    return shared_array(image)
 
 
-def _read_without_slice_spacing(path: Path) -> Array:
+def _read_without_slice_spacing(path: Path) -> sitk.Image:
     """ITK refuses a Spacing Between Slices of 0, so it gets a copy without that, or the patient."""
-    import pydicom
 
-    def remove_spacing(dataset: pydicom.Dataset, element: pydicom.DataElement) -> None:
+    def remove_spacing(dataset: Any, element: Any) -> None:
         if element.keyword == "SpacingBetweenSlices":
             del dataset[element.tag]
 
-    image = pydicom.dcmread(path, force=True)
-    del image[_PATIENT_GROUP]
-    image.remove_private_tags()
-    image.walk(remove_spacing)
+    dataset = read_dataset(path, with_pixels=True)
+    del dataset[_PATIENT_GROUP]
+    dataset.remove_private_tags()
+    dataset.walk(remove_spacing)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "slice.dcm")
-        image.save_as(copy)
-        try:
-            return shared_array(read_voxels(dicom_reader(copy)))
-        except RuntimeError as error:
-            raise ScanError(f"{path.name} is truncated or damaged: export it again") from error
+        dataset.save_as(copy)
+        return read_voxels(dicom_reader(copy))

@@ -1,6 +1,7 @@
 """What a DICOM result takes from the series that it refers to."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import highdicom
 import numpy as np
 import pydicom
 from pydicom.datadict import keyword_for_tag
+from pydicom.errors import BytesLengthException
+from pydicom.multival import MultiValue
 from pydicom.uid import CTImageStorage, generate_uid
 from pydicom.valuerep import DA, TM
 
@@ -20,6 +23,7 @@ from vertebra_labeler.version import __version__
 
 from .phases import phases_of
 from .series import ct_series
+from .slices import read_dataset
 from .stacking import stacked
 
 # The groups that hold the patient, the study and the trial. highdicom takes what a result needs.
@@ -120,18 +124,23 @@ def series_of(volume: Volume, paths: Iterable[Path]) -> Scan:
 
 def _context_of(path: Path) -> pydicom.Dataset:
     """What a file says of its patient, study and series."""
-    header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    header = read_dataset(path)
     context = pydicom.Dataset()
     for tag in list(header.keys()):
         if tag.group in _CONTEXT_GROUPS or keyword_for_tag(tag) in _ALSO_KEPT:
-            context[tag] = header[tag]
+            with suppress(BytesLengthException, OSError, ValueError):  # Its value is malformed.
+                context[tag] = header[tag]
     context.decode()
     # highdicom 0.27 ignores the character set, and 0.28 refuses some. The text is decoded by now.
     for keyword in ("SpecificCharacterSet", "SOPClassUID", "SOPInstanceUID"):
         context.pop(keyword, None)
     context.Modality = "CT"
-    for keyword in _MAY_BE_EMPTY:
-        context.setdefault(keyword, "")
+    for keyword in (*_MAY_BE_EMPTY, *_SERIES_UIDS):
+        value = context.get(keyword) or ""
+        # A backslash in a name or a number makes several values of it.
+        setattr(
+            context, keyword, " ".join(map(str, value)) if isinstance(value, MultiValue) else value
+        )
     # highdicom refuses what anonymisers and old scanners leave in these.
     if context.PatientSex not in ("M", "F", "O"):
         context.PatientSex = ""

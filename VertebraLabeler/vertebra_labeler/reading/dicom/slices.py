@@ -16,9 +16,6 @@ from vertebra_labeler.errors import ScanError
 from vertebra_labeler.reading.itk_images import itk_can_open, itk_name
 from vertebra_labeler.shared.base.volume import Array, unit
 
-# Their warnings about other people's headers quote the values, such as the patient's name.
-warnings.filterwarnings("ignore", category=UserWarning, module="(high|py)dicom")
-
 FEWEST_SLICES = 5  # Dose reports and key images come as series of fewer.
 LONGEST_GAP_MM = 10.5  # A wider one could hide a neck vertebra.
 
@@ -102,6 +99,7 @@ class Slice:
 
     @property
     def is_ct(self) -> bool:
+        """Whether it is a section of a CT volume. Anonymisers may empty the modality."""
         return self.modality in ("CT", "") and not self.is_scout
 
     @property
@@ -121,6 +119,7 @@ def is_ct_image(path: Path) -> bool:
 
 
 def start_of(path: Path) -> bytes:
+    """The file's first bytes."""
     with path.open("rb") as file:
         return file.read(_START_BYTES)
 
@@ -155,13 +154,24 @@ def read_slices(path: Path) -> list[Slice]:
 
 
 def dicom_reader(path: Path) -> sitk.ImageFileReader:
+    """An ITK reader for the file, which has read nothing yet."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO("GDCMImageIO")
     reader.SetFileName(itk_name(path))
     return reader
 
 
+def read_dataset(path: Path, with_pixels: bool = False) -> Any:
+    """The file as pydicom reads it. That takes time to import, and plain series do without it."""
+    import pydicom
+
+    # Their warnings about other people's headers quote the values, such as the patient's name.
+    warnings.filterwarnings("ignore", category=UserWarning, module="(high|py)dicom")
+    return pydicom.dcmread(path, stop_before_pixels=not with_pixels, force=True)
+
+
 def _unplaced_slice(path: Path, tags: Tags) -> Slice:
+    """What the tags say a slice belongs to, without its geometry."""
     identity = ascii([tags[keyword] for keyword in _IDENTITY])
     clock = re.match(r"(\d\d):?(\d\d):?(\d\d)", tags["AcquisitionTime"])
     hours, minutes, seconds = map(int, clock.groups()) if clock else (0, 0, 0)
@@ -194,10 +204,8 @@ def _placed(image: Slice, tags: Tags) -> Slice:
 
 def _frames(first: Slice, count: int, tags: Tags) -> list[Slice]:
     """The slices of a multi-frame file. ITK takes them to be in order and evenly spaced."""
-    import pydicom
-
-    header = pydicom.dcmread(first.path, stop_before_pixels=True, force=True)
-    (shared, *_) = header.get("SharedFunctionalGroupsSequence") or [pydicom.Dataset()]
+    header = read_dataset(first.path)
+    (shared, *_) = header.get("SharedFunctionalGroupsSequence") or [{}]
     if len(header.get("PerFrameFunctionalGroupsSequence", ())) != count:
         raise ScanError("does not say where each of its frames lies")
 
@@ -280,12 +288,10 @@ def _may_be_damaged_ct(path: Path) -> bool:
 
 def _damaged_slice(path: Path) -> Slice:
     """What can be read of a damaged file, which may be enough to tell whose it is."""
-    import pydicom
-
     tags = dict.fromkeys(_ITK_KEYS, "")
     # pydicom raises errors of every kind on a damaged file. What it gave until then still holds.
     with suppress(Exception):
-        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        header = read_dataset(path)
         del header[max(header.keys())]  # The last value may have been cut short.
         for keyword in tags:
             tags[keyword] = str(header.get(keyword) or "")

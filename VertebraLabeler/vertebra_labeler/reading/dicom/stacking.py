@@ -31,7 +31,7 @@ def stacked(slices: Sequence[Slice]) -> tuple[Volume, str]:
 
     gaps = np.diff(heights)
     count, note = len(slices), ""
-    if np.abs(heights - np.linspace(0, heights[-1], count)).max() >= _EVEN_TOLERANCE_MM:
+    if not is_even(heights):
         fine_spacing = np.quantile(gaps, 0.25)
         count = min(round(heights[-1] / fine_spacing) + 1, _MOST_PLANES_PER_SLICE * len(slices))
         note = (
@@ -42,6 +42,12 @@ def stacked(slices: Sequence[Slice]) -> tuple[Volume, str]:
     check_grid((*slices[0].size, count), np.linalg.norm(affine[:3, 2::-1], axis=0))
     places = np.interp(np.linspace(0, heights[-1], count), heights, range(len(slices)))
     return Volume(_planes_at(places, slices), affine), note
+
+
+def is_even(heights: Array) -> bool:
+    """Whether slices at these heights are evenly spaced, but for rounding."""
+    even = np.linspace(heights[0], heights[-1], len(heights))
+    return bool(np.abs(heights - even).max() < _EVEN_TOLERANCE_MM)
 
 
 def _check_positions(origins: Array, heights: Array) -> None:

@@ -39,6 +39,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/datasets/examples.py
   vertebra_labeler/datasets/layouts.py
   vertebra_labeler/datasets/preparation.py
+  vertebra_labeler/datasets/scratch_file.py
   vertebra_labeler/datasets/source.py
   vertebra_labeler/datasets/splits.py
   vertebra_labeler/datasets/store.py
@@ -56,6 +57,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/errors.py
   vertebra_labeler/evaluation/__init__.py
   vertebra_labeler/evaluation/analysis.py
+  vertebra_labeler/evaluation/held_out.py
   vertebra_labeler/evaluation/plots.py
   vertebra_labeler/evaluation/predictions.py
   vertebra_labeler/evaluation/report.py
@@ -77,7 +79,10 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/paper/experiments.py
   vertebra_labeler/paper/inference.py
   vertebra_labeler/paper/network.py
+  vertebra_labeler/paper/results.py
+  vertebra_labeler/paper/settings.py
   vertebra_labeler/paper/task.py
+  vertebra_labeler/paper/trainables.py
   vertebra_labeler/paper/views.py
   vertebra_labeler/reading/__init__.py
   vertebra_labeler/reading/dicom/__init__.py
@@ -107,6 +112,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/base/scan_checks.py
   vertebra_labeler/shared/base/tables.py
   vertebra_labeler/shared/base/terminology.py
+  vertebra_labeler/shared/base/training_record.py
   vertebra_labeler/shared/base/vertebra_geometry.py
   vertebra_labeler/shared/base/volume.py
   vertebra_labeler/shared/fitting/__init__.py
@@ -115,10 +121,13 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/fitting/checkpoint.py
   vertebra_labeler/shared/fitting/learner.py
   vertebra_labeler/shared/fitting/loop.py
+  vertebra_labeler/shared/fitting/monitor.py
+  vertebra_labeler/shared/fitting/muon.py
   vertebra_labeler/shared/fitting/ranks.py
   vertebra_labeler/shared/fitting/settings.py
   vertebra_labeler/shared/fitting/task.py
   vertebra_labeler/shared/nets/__init__.py
+  vertebra_labeler/shared/nets/device_check.py
   vertebra_labeler/shared/nets/devices.py
   vertebra_labeler/shared/nets/layers.py
   vertebra_labeler/shared/nets/loading.py
@@ -158,6 +167,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/training/btrfly_task.py
   vertebra_labeler/training/fine_tuning.py
   vertebra_labeler/training/localiser_task.py
+  vertebra_labeler/training/recipes.py
   vertebra_labeler/training/run.py
   vertebra_labeler/version.py
   )
@@ -169,8 +179,10 @@ set(MODULE_PYTHON_RESOURCES
   Resources/UI/SpineAndBoneSettings.ui
   Resources/UI/VertebraLabeler.ui
   vertebra_labeler/weights/MODEL_CARD.md
+  vertebra_labeler/weights/btrfly.cases.json
   vertebra_labeler/weights/btrfly.json
   vertebra_labeler/weights/btrfly.safetensors
+  vertebra_labeler/weights/localiser.cases.json
   vertebra_labeler/weights/localiser.json
   vertebra_labeler/weights/localiser.safetensors
   )

@@ -1,42 +1,44 @@
 """What each command does. Each imports only what it needs, as start-up is most of a run's time."""
 
-import json
-import tempfile
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.extras import require_extra
-from vertebra_labeler.shared.base.files import check_output, write_text
-from vertebra_labeler.shared.fitting.settings import (
-    FINE_TUNING,
-    PRESETS,
-    Recipe,
-    changed,
-    read_recipe,
+from vertebra_labeler.shared.base.files import check_output
+from vertebra_labeler.shared.running.arguments import (
+    check_report,
+    run_scans,
+    say_written,
+    show_report,
+    take_given,
 )
-from vertebra_labeler.shared.running.arguments import check_report, run_scans
 
 from .label_work import LabelWork
 
+if TYPE_CHECKING:
+    from vertebra_labeler.shared.fitting.settings import Recipe
+
 
 def label(model: Path | None, device: str, threshold: float, **options: Any) -> None:
-    run_scans(LabelWork(model and model.absolute(), device, threshold), **options)
+    run_scans(LabelWork(model, device, threshold), **options)
 
 
-def evaluate(json_file: Path | None, plots: Path | None, **options: Any) -> None:
+def evaluate(json_file: Path | None, plots: Path | None, analysis: bool, **options: Any) -> None:
     check_report(json_file, options["data"])
     from vertebra_labeler.evaluation.report import format_report
     from vertebra_labeler.evaluation.run import evaluate_corpus
 
+    from .models import load_labeller
+
     if plots:
         require_extra("training", "--plots", "matplotlib")
-        options["analysis"] |= not options["predictions"]
-    report = evaluate_corpus(**options)
-    print(format_report(report))
-    if json_file:
-        write_text(json_file, json.dumps(report, indent=2) + "\n")
+        analysis = analysis or not options["predictions"]  # Another tool's files allow none.
+    report = evaluate_corpus(analysis=analysis, load=load_labeller, **options)
+    show_report(format_report(report), report, json_file)
     if plots:
         from vertebra_labeler.evaluation.plots import plot_reports
 
@@ -45,13 +47,13 @@ def evaluate(json_file: Path | None, plots: Path | None, **options: Any) -> None
 
 def cache(data: Path, output: Path) -> None:
     from vertebra_labeler.datasets.examples import write_cache
-    from vertebra_labeler.datasets.store import load_examples
+    from vertebra_labeler.datasets.store import load_examples, opened_store
 
     check_output(output, (".npz",), overwrite=True)
-    with tempfile.TemporaryDirectory() as folder:
-        handles = load_examples(data, Path(folder))
+    with opened_store(None) as store:
+        handles = load_examples(data, store)
         write_cache(output, (replace(handle.load(), case=handle.case) for handle in handles))
-    print(f"Wrote {output}, {output.stat().st_size / 1e6:.1f} MB.")
+    say_written(output)
 
 
 def train(
@@ -63,41 +65,54 @@ def train(
     fold: int | None,
     **options: Any,
 ) -> None:
+    from vertebra_labeler.paper.settings import PRESETS
+    from vertebra_labeler.training.recipes import FINE_TUNING
+
     if fine_tune and (fold or options["width"] or preset != "default"):
         raise UserError("--fine-tune cannot go with --fold, --width or --preset")
-    recipe = _recipe(FINE_TUNING if fine_tune else PRESETS[preset], options)
+    recipe = _take_recipe(FINE_TUNING if fine_tune else PRESETS[preset], options)
     if network and network not in recipe:
         raise UserError(f"the {preset} preset has the networks {' and '.join(recipe)}")
     recipe = {network: recipe[network]} if network else recipe
+    from vertebra_labeler.paper.trainables import ALL_TRAINABLES
+
+    options["trainables"] = ALL_TRAINABLES
     if fine_tune:
-        from vertebra_labeler.detection.model import SHIPPED_MODEL
         from vertebra_labeler.training import fine_tuning
 
-        start = SHIPPED_MODEL if fine_tune is True else fine_tune
-        print(fine_tuning.fine_tune(data, output, recipe, start, **options))
+        from .models import load_labeller
+
+        start = _model_folder(fine_tune)
+        print(fine_tuning.fine_tune(data, output, recipe, start, load=load_labeller, **options))
     else:
         from vertebra_labeler.training import run
 
         run.train(data, output, recipe, fold, **options)
-    print(f"Wrote {output}.")
+    say_written(output)
 
 
 def reproduce(localiser: Path | Literal[True] | None, **options: Any) -> None:
-    recipe = _recipe(PRESETS["paper"], options)
-    from vertebra_labeler.detection.model import SHIPPED_MODEL
+    from vertebra_labeler.paper.settings import PRESETS
+
+    recipe = _take_recipe(PRESETS["paper"], options)
     from vertebra_labeler.paper import experiments
 
-    print(
-        experiments.reproduce(
-            recipe=recipe, localiser=SHIPPED_MODEL if localiser is True else localiser, **options
-        )
-    )
+    folder = _model_folder(localiser) if localiser else None
+    print(experiments.reproduce(recipe=recipe, localiser=folder, **options))
 
 
-def _recipe(base: Recipe, options: dict[str, Any]) -> Recipe:
-    """Takes its options out of `options`. Those on the command line outrank the file."""
+def _model_folder(choice: Path | Literal[True]) -> Path:
+    """The folder that an option names, or the shipped model if it was given without one."""
+    from vertebra_labeler.detection.model import SHIPPED_MODEL
+
+    return SHIPPED_MODEL if choice is True else choice
+
+
+def _take_recipe(base: Recipe, options: dict[str, Any]) -> Recipe:
+    """`base` as changed by the settings file and then the options, which leave `options`."""
+    from vertebra_labeler.shared.fitting.settings import changed, read_recipe
+
     path = options.pop("settings")
-    given = {name: value for name in ("steps", "width", "seed") if (value := options.pop(name))}
-    return {
-        name: changed(s, given) for name, s in (read_recipe(path, base) if path else base).items()
-    }
+    recipe = read_recipe(path, base) if path else base
+    given = take_given(options, "steps", "width", "seed")
+    return {name: changed(settings, given) for name, settings in recipe.items()}

@@ -6,7 +6,7 @@ from vertebra_labeler.labeller import Labeller
 
 
 def load_labeller(model: Path | None, device: str = "auto") -> Labeller:
-    """Also takes a model of the paper preset."""
+    """The labeller of that folder, or the shipped one. It may be a model of the paper preset."""
     if model and (model / "paper.json").exists():
         from vertebra_labeler.paper.inference import PaperLabeller
 

@@ -1,8 +1,7 @@
-"""Saving and loading a model's networks."""
+"""The labeller's networks, and where their shipped weights are."""
 
 from pathlib import Path
 
-from vertebra_labeler.paper.network import PaperBtrfly
 from vertebra_labeler.shared.nets.loading import Networks
 
 from .btrfly import Btrfly
@@ -12,5 +11,4 @@ SHIPPED_MODEL = Path(__file__).parents[1] / "weights"
 NETWORKS: Networks = {
     "localiser": lambda settings: Localiser(settings["width"]),
     "btrfly": lambda settings: Btrfly(settings["width"]),
-    "paper": PaperBtrfly,
 }

@@ -25,11 +25,11 @@ class ScanAnalysis:
     region: str  # Where most of its vertebrae are.
     by_threshold: list[ScanScore]
     box_iou: float
-    code: Array | None
+    code: Array | None  # The mean of the network's bottleneck. None if no spine was found.
 
 
 def box_iou(first: Array, second: Array) -> float:
-    """Of boxes given as low and high corners."""
+    """The intersection over union of two boxes, each given as its low and its high corner."""
     shared = np.clip(
         np.minimum(first[1], second[1]) - np.maximum(first[0], second[0]), 0, None
     ).prod()
@@ -39,7 +39,9 @@ def box_iou(first: Array, second: Array) -> float:
 def analyse_scan(
     name: str, labeller: Labeller, scan: Volume, truth: Centres, levels_sure: bool
 ) -> ScanAnalysis:
-    network, codes = labeller.networks[labeller.network_name], {}
+    """One scan's score at each threshold, its box's overlap with the true one, and its code."""
+    network = labeller.networks[labeller.network_name]
+    codes = {}
 
     def keep(module: torch.nn.Module, _inputs: object, output: torch.Tensor) -> None:
         codes[module] = to_array(output.mean((0, 2, 3)))
@@ -54,7 +56,8 @@ def analyse_scan(
     finally:
         for hook in hooks:
             hook.remove()
-    spine, regions = labeller.find_spine(scan), [region_of(level) for level in truth]
+    spine = labeller.find_spine(scan)
+    regions = [region_of(level) for level in truth]
     return ScanAnalysis(
         name,
         max(REGIONS, key=regions.count),
@@ -65,10 +68,14 @@ def analyse_scan(
 
 
 def summarise_analyses(analyses: Sequence[ScanAnalysis]) -> dict[str, Any]:
-    sweeps = zip(THRESHOLDS, zip(*(a.by_threshold for a in analyses), strict=True), strict=True)
+    """The figures of `--analysis`, over all scans."""
+    sweep = {
+        str(threshold): precision_and_recall([a.by_threshold[index] for a in analyses])
+        for index, threshold in enumerate(THRESHOLDS)
+    }
     overlaps = np.array([analysis.box_iou for analysis in analyses])
     return {
-        "over_threshold": {str(t): precision_and_recall(scores) for t, scores in sweeps},
+        "over_threshold": sweep,
         "localiser": {
             "mean_iou": float(overlaps.mean()),
             "detection_rate": float((overlaps > _DETECTED_IOU).mean()),
@@ -78,6 +85,7 @@ def summarise_analyses(analyses: Sequence[ScanAnalysis]) -> dict[str, Any]:
 
 
 def _embedded(analyses: Sequence[ScanAnalysis]) -> dict[str, dict[str, Any]]:
+    """Each scan's place in a t-SNE of the codes, or nothing if there are too few to embed."""
     from sklearn.manifold import TSNE
 
     if len(analyses) < 4:

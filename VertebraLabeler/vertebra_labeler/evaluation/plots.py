@@ -14,6 +14,7 @@ Reports = Mapping[str, Mapping[str, Any]]  # By the title of each model.
 
 
 def plot_reports(folder: Path, reports: Reports) -> None:
+    """Draws the rate over distance into `folder`, and the analysis of any report that has one."""
     save_figure(_over_distance(reports), folder / "identified_over_distance.png")
     if analysed := {
         title: report["analysis"] for title, report in reports.items() if report["analysis"]
@@ -38,7 +39,8 @@ def _over_distance(reports: Reports) -> Figure:
 
 def _precision_and_recall(analyses: Reports) -> Figure:
     figure = Figure((6, 6), layout="constrained")
-    axes, grid = figure.subplots(), np.linspace(1, 100, 100)
+    axes = figure.subplots()
+    grid = np.linspace(1, 100, 100)
     f1 = 2 * np.outer(grid, grid) / np.add.outer(grid, grid)
     axes.clabel(axes.contour(grid, grid, f1, range(20, 100, 10), colors="0.8", linewidths=0.6))
     for title, analysis in analyses.items():

@@ -13,7 +13,7 @@ _SUFFIXES = ("", "_ctd", "_seg-subreg_ctd", "_seg-vb_ctd", "_iso-ctd")
 
 
 def read_prediction(folder: Path, source: Source) -> Labelling:
-    """Its points count as shown as sure, since the tool says no different."""
+    """The centres in the folder's file for this case. All are sure, as no doubt is given."""
     assert source.scan
     names = {
         f"{source.case.name}{suffix}{ending}".lower() for suffix in _SUFFIXES for ending in ENDINGS

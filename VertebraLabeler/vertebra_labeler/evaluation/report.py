@@ -25,33 +25,21 @@ _CALIBRATION = {"points": "points", "confidence_percent": "mean %", "right_perce
 
 
 def format_report(report: Mapping[str, Any]) -> str:
-    overall, spineless = report["figures"]["all"], report["labels_on_scans_without_a_spine"]
+    """The tables and notes of what `evaluate_corpus` returned."""
+    overall = {"identified_with_scan_ends_percent": "identified %, with scan ends", **_TRUST}
     parts = [
         format_table(report["figures"], _NAMING),
-        format_table(
-            {"all": overall},
-            {"identified_with_scan_ends_percent": "identified %, with scan ends", **_TRUST},
-        ),
+        format_table({"all": report["figures"]["all"]}, overall),
+        format_table({"mean over scans": report["by_scan"]}, _BY_SCAN),
     ]
-    parts.append(format_table({"mean over scans": report["by_scan"]}, _BY_SCAN))
-    if spineless:
-        parts.append(
-            "Scans without a spine that got a label: "
-            f"{sum(map(bool, spineless.values()))} of {len(spineless)}"
-        )
+    if seen := report["left_out_as_trained_on"]:
+        parts.append(f"Left out, as the model was trained on their subjects: {', '.join(seen)}")
+    if spineless := report["labels_on_scans_without_a_spine"]:
+        labelled = sum(count > 0 for count in spineless.values())
+        parts.append(f"Scans without a spine that got a label: {labelled} of {len(spineless)}")
     parts += [f"Wrong: {name}. {result}" for name, result in report["wrong_scans"].items()]
-    if analysis := report["analysis"]:
-        limits = {mm: f"{mm} mm" for mm in report["identified_over_distance"]["all"]}
-        sweep = {f"T = {t}": row for t, row in analysis["over_threshold"].items()}
-        parts += [
-            "Identified within:\n" + format_table(report["identified_over_distance"], limits),
-            format_table(sweep, _BY_SCAN),
-            format_table(
-                {"localiser": analysis["localiser"]},
-                {"mean_iou": "mean IoU", "detection_rate": "detection rate"},
-                2,
-            ),
-        ]
+    if report["analysis"]:
+        parts += _analysis_tables(report)
     if report["stress"]:
         columns = {key: _NAMING[key] for key in ("vertebrae", "identified_percent")} | _TRUST
         parts.append(
@@ -63,3 +51,15 @@ def format_report(report: Mapping[str, Any]) -> str:
         + format_table(report["calibration"], _CALIBRATION)
     )
     return "\n\n".join(parts)
+
+
+def _analysis_tables(report: Mapping[str, Any]) -> list[str]:
+    analysis = report["analysis"]
+    limits = {mm: f"{mm} mm" for mm in report["identified_over_distance"]["all"]}
+    sweep = {f"T = {t}": row for t, row in analysis["over_threshold"].items()}
+    boxes = {"mean_iou": "mean IoU", "detection_rate": "detection rate"}
+    return [
+        "Identified within:\n" + format_table(report["identified_over_distance"], limits),
+        format_table(sweep, _BY_SCAN),
+        format_table({"localiser": analysis["localiser"]}, boxes, decimals=2),
+    ]

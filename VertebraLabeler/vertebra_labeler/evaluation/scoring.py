@@ -1,7 +1,7 @@
 """Identification rate, distances and false points."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +14,13 @@ IDENTIFIED_MM = 20.0
 FALSE_POINT_MM = 10.0
 SCAN_END_MM = 5.0
 _DISTANCE_LIMITS_MM = (5, 10, 15, 20, 25, 30)
-_CONFIDENCE_BANDS = (-1, 60, 79, 90, 99, 100)
+_CONFIDENCE_BANDS = (-1, 60, 79, 90, 99, 100)  # In percent. Each band includes its upper end.
 
 
 @dataclass(frozen=True)
 class TrueVertebra:
+    """How one true centre was found."""
+
     level: str
     distance: float | None  # To the prediction of the same name, if there is one.
     is_nearest: bool  # No other true centre is nearer to that prediction.
@@ -34,10 +36,12 @@ class TrueVertebra:
 
 @dataclass(frozen=True)
 class PredictedPoint:
+    """How one predicted centre compares with the truth."""
+
     confidence: float
     sure: bool
-    is_false: bool
-    is_right: bool
+    is_false: bool  # No true centre of any name is near it.
+    is_right: bool  # It identifies the vertebra of its name.
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,17 @@ class ScanScore:
 def score_scan(
     labelling: Labelling, truth: Centres, scan: Volume | None, levels_sure: bool = True
 ) -> ScanScore:
-    """`scan` gives the ends, so it should be without its empty slices. None has no ends."""
+    """Compares one scan's labels with its true centres.
+
+    `scan` gives the ends, so it should be without its empty slices. With None, there are no ends.
+    """
 
     def at_end(position: Array) -> bool:
         return bool(scan and scan.depth_of(position)[0] < SCAN_END_MM)
 
-    distances, nearest_to_own, points = {}, set(), []
+    distances = {}
+    nearest_to_own = set()
+    points = []
     for vertebra in labelling.vertebrae:
         position = np.array(vertebra.position)
         gaps = {level: float(np.linalg.norm(position - centre)) for level, centre in truth.items()}
@@ -94,49 +103,36 @@ def summarise(scores: Sequence[ScanScore]) -> dict[str, Figures]:
     points = [point for score in named for point in score.points]
     overall = {
         **_naming(truths),
-        "identified_with_scan_ends_percent": _mean([100 * truth.identified for truth in every]),
-        "false_points_percent": _mean([100 * p.is_false for score in scores for p in score.points]),
+        "identified_with_scan_ends_percent": _percent(truth.identified for truth in every),
+        "false_points_percent": _percent(p.is_false for score in scores for p in score.points),
         "scans": len(named),
         "scans_wholly_right": sum(score.wholly_right for score in named),
         "scans_fixed_by_one_rename": sum(score.one_rename_fixes for score in named),
-        "shown_sure_percent": _mean([100 * point.sure for point in points]),
-        "sure_but_wrong_percent": _mean(
-            [100 * (not point.is_right) for point in points if point.sure]
-        ),
+        "shown_sure_percent": _percent(point.sure for point in points),
+        "sure_but_wrong_percent": _percent(not point.is_right for point in points if point.sure),
     }
-    by_region = {
-        region: _naming([t for t in truths if region_of(t.level) == region]) for region in REGIONS
-    }
-    return {"all": overall, **by_region}
+    return {"all": overall, **{region: _naming(_within(region, truths)) for region in REGIONS}}
 
 
 def identified_over_distance(scores: Sequence[ScanScore]) -> dict[str, Figures]:
-    """For "all" and each region, the rate at each limit in millimetres."""
+    """For "all" and each region, the identification rate at each limit in millimetres."""
     truths = [t for score in scores if score.levels_sure for t in score.truths if not t.at_scan_end]
+    groups = {"all": truths} | {region: _within(region, truths) for region in REGIONS}
     return {
-        region: {
-            str(limit): _mean(
-                [
-                    100 * t.identified_within(limit)
-                    for t in truths
-                    if region in ("all", region_of(t.level))
-                ]
-            )
+        name: {
+            str(limit): _percent(truth.identified_within(limit) for truth in group)
             for limit in _DISTANCE_LIMITS_MM
         }
-        for region in ("all", *REGIONS)
+        for name, group in groups.items()
     }
 
 
 def precision_and_recall(scores: Sequence[ScanScore]) -> Figures:
-    """Percentages, each the mean over scans. A scan without predictions has no precision."""
+    """Precision and recall in percent, as means over the scans that have one, and their F1."""
     named = [score for score in scores if score.levels_sure]
-    precisions = [_mean([100 * point.is_right for point in score.points]) for score in named]
-    recalls = [
-        _mean([100 * t.identified for t in score.truths if not t.at_scan_end]) for score in named
-    ]
-    precision, recall = (
-        _mean([v for v in values if v is not None]) for values in (precisions, recalls)
+    precision = mean_of_known(_percent(p.is_right for p in score.points) for score in named)
+    recall = mean_of_known(
+        _percent(t.identified for t in score.truths if not t.at_scan_end) for score in named
     )
     f1 = 2 * precision * recall / (precision + recall) if precision and recall else 0.0
     return {"precision": precision, "recall": recall, "f1": f1}
@@ -150,26 +146,33 @@ def calibration(scores: Sequence[ScanScore]) -> dict[str, Figures]:
         band = [point for point in points if low < 100 * point.confidence <= high]
         bands[f"{max(low, 0)} to {high}%"] = {
             "points": len(band),
-            "confidence_percent": _mean([100 * point.confidence for point in band]),
-            "right_percent": _mean([100 * point.is_right for point in band]),
+            "confidence_percent": mean_of_known(100 * point.confidence for point in band),
+            "right_percent": _percent(point.is_right for point in band),
         }
     return bands
 
 
+def _within(region: str, truths: Sequence[TrueVertebra]) -> list[TrueVertebra]:
+    return [truth for truth in truths if region_of(truth.level) == region]
+
+
 def _naming(truths: Sequence[TrueVertebra]) -> Figures:
-    predicted = [
-        (truth.distance, truth.identified) for truth in truths if truth.distance is not None
-    ]
+    distances = [truth.distance for truth in truths if truth.distance is not None]
     return {
         "vertebrae": len(truths),
-        "identified_percent": _mean([100 * truth.identified for truth in truths]),
-        "distance_identified_mm": _mean(
-            [distance for distance, identified in predicted if identified]
-        ),
-        "distance_all_mm": _mean([distance for distance, _ in predicted]),
-        "distance_spread_mm": float(np.std([d for d, _ in predicted])) if predicted else None,
+        "identified_percent": _percent(truth.identified for truth in truths),
+        "distance_identified_mm": mean_of_known(t.distance for t in truths if t.identified),
+        "distance_all_mm": mean_of_known(distances),
+        "distance_spread_mm": float(np.std(distances)) if distances else None,
     }
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    return float(np.mean(values)) if values else None
+def mean_of_known(values: Iterable[float | None]) -> float | None:
+    """The mean of the values that are not None, or None if there are none."""
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def _percent(flags: Iterable[bool]) -> float | None:
+    """How many in a hundred are true, or None if there are none."""
+    return mean_of_known(100 * flag for flag in flags)

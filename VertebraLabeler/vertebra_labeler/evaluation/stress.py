@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from vertebra_labeler.shared.base.levels import counts_of, level_names
+from vertebra_labeler.shared.base.levels import counts_of, level_names, region_of
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 from vertebra_labeler.shared.nets.resampling import binned_for, grid_points, sample
@@ -20,7 +20,10 @@ _ANCHOR_PAIRS = (("C1", "C2"), ("C7", "T1"), ("T12", "L1"), ("L5", "S1"))
 
 
 def stressed(scan: Volume, centres: Centres, seed: int) -> Iterator[tuple[str, Labelled]]:
-    """Each condition's name and scan. One whose anchors are not in view is left out."""
+    """Altered copies of a scan, each with its condition's name and its own true centres.
+
+    A condition that needs levels which are not in view gives none.
+    """
     scan = binned_for(scan, 1.0)
     for number, (name, condition) in enumerate(_CONDITIONS.items()):
         for altered in condition(scan, centres, np.random.default_rng([seed, number])):
@@ -32,6 +35,7 @@ def _points(centres: Centres) -> Array:
 
 
 def _inside(scan: Volume, centres: Centres) -> Labelled:
+    """The scan, with those of the centres that lie inside it."""
     return scan, {
         level: point for level, point in centres.items() if scan.depth_of(point).min() > 0
     }
@@ -40,6 +44,7 @@ def _inside(scan: Volume, centres: Centres) -> Labelled:
 def _slab(
     scan: Volume, centres: Centres, point: Array, millimetres: float, random: Generator
 ) -> Labelled:
+    """An axial slab of that height, with the point somewhere in its middle half."""
     slices = round(millimetres / scan.spacing[0])
     start = round(scan.to_index(point)[0] - slices * random.uniform(0.25, 0.75))
     start = max(min(start, scan.shape[0] - slices), 0)
@@ -53,12 +58,13 @@ def _anchored_crops(scan: Volume, centres: Centres, random: Generator) -> Iterat
 
 
 def _short_crops(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
-    """Often without an anchor, so these are where confidence is tested."""
+    """Crops around every third vertebra. Many have no anchor, which tests the confidence."""
     for point in _points(centres)[1::3]:
         yield _slab(scan, centres, point, random.uniform(60, 140), random)
 
 
 def _thick_slices(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
+    """The scan in 5 mm slices, each the mean of the thin ones that it overlaps."""
     ratio = 5 / scan.spacing[0]
     starts = np.arange(int(scan.shape[0] / ratio))[:, None] * ratio
     thin = np.arange(scan.shape[0])
@@ -82,12 +88,14 @@ def _metal(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labell
 
 def _scoliosis(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
     points = _points(centres)
-    middle, phase = to_tensor(points.mean(0)), random.uniform(0, 2 * np.pi)
+    middle = to_tensor(points.mean(0))
+    phase = random.uniform(0, 2 * np.pi)
     period = float(np.clip(np.ptp(points[:, 2]), 200, 400))
 
     def source(bent: torch.Tensor) -> torch.Tensor:
         return unbent(bent - middle, 0, 30, period, phase) + middle
 
+    # `source` has no inverse in closed form, so the centres are moved to it step by step.
     moved = to_tensor(points.copy())
     for _ in range(50):
         moved += 0.7 * (to_tensor(points) - source(moved))
@@ -117,7 +125,8 @@ def _child_size(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labell
 
 
 def _gantry_tilt(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
-    affine, shear = scan.affine.copy(), np.tan(np.radians(random.choice([-20, 20])))
+    shear = np.tan(np.radians(random.choice([-20, 20])))
+    affine = scan.affine.copy()
     affine[2, 1] += shear * affine[1, 1]
     affine[2, 3] += shear * (affine[1, 3] - _points(centres)[:, 1].mean())
     tilted = Volume(scan.voxels, affine)
@@ -125,23 +134,25 @@ def _gantry_tilt(scan: Volume, centres: Centres, random: Generator) -> Iterator[
 
 
 def _field_edge(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
-    """The field ends 20 mm behind the rearmost centre, and 30 mm to one side."""
+    """The scan with its field ending 20 mm behind the rearmost centre, and 30 mm to one side."""
     _, back, side = scan.to_index(_points(centres)).max(0) + np.array([0, 20, 30]) / scan.spacing
     yield scan.cropped((0, 0, 0), (scan.shape[0], back, side)), centres
 
 
 def _spliced(level: str, copies: int, needed: tuple[str, str]) -> Callable[..., Iterator[Labelled]]:
-    """Repeats (2 copies) or removes (0) the axial slab of one vertebra, between two anchors."""
+    """A condition that repeats (2 copies) or removes (0) the axial slab of one vertebra.
+
+    It applies to usual spines that show both `needed` levels, from which the count can be told.
+    """
 
     def splice(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
         if not set(needed) <= centres.keys() or counts_of(centres) != (12, 5):
             return
-        levels, points = list(centres), _points(centres)
+        levels = list(centres)
+        points = _points(centres)
         index = levels.index(level)
-        top, bottom = (
-            (points[index] + points[index - 1]) / 2,
-            (points[index] + points[index + 1]) / 2,
-        )
+        top = (points[index] + points[index - 1]) / 2
+        bottom = (points[index] + points[index + 1]) / 2
         shift = (copies - 1) * (bottom - top)
         extra = int(np.ceil(max(-shift[2], 0) / scan.spacing[0]))
         affine = scan.affine.copy()
@@ -149,9 +160,12 @@ def _spliced(level: str, copies: int, needed: tuple[str, str]) -> Callable[..., 
         grid = Volume(np.empty((scan.shape[0] + extra, *scan.shape[1:]), np.float32), affine)
         source = grid_points(grid)
         source[source[..., 2] < (bottom if copies else top)[2]] -= to_tensor(shift)
-        counts = (11 + copies, 5) if level[0] == "T" else (12, 4 + copies)
+        counts = (11 + copies, 5) if region_of(level) == "thoracic" else (12, 4 + copies)
         names = level_names(*counts)[level_names().index(levels[0]) :]
-        moved = np.r_[points[: index + (copies > 0)], points[index + (copies == 0) :] + shift]
+        if copies:
+            moved = np.r_[points[: index + 1], points[index:] + shift]
+        else:
+            moved = np.r_[points[:index], points[index + 1 :] + shift]
         yield (
             grid.with_voxels(to_array(sample(scan, source))).without_empty_slices(),
             dict(zip(names, moved, strict=False)),

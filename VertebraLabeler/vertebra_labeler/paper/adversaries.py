@@ -7,9 +7,10 @@ from torch import nn
 from torch.nn import functional
 
 from vertebra_labeler.shared.fitting.settings import Settings
+from vertebra_labeler.shared.fitting.task import MapJudge
 
 _PYRAMID_LEVELS = (3, 4)
-_PENALTY_WEIGHT = 10.0
+_PENALTY_WEIGHT = 10.0  # The usual weight of a gradient penalty.
 _DROPOUT = 0.2
 
 
@@ -20,7 +21,10 @@ def _layer(convolution: nn.Conv3d | nn.ConvTranspose3d, *after: nn.Module) -> nn
 
 
 class Autoencoder(nn.Module):
-    """Fully convolutional, so it learns how neighbouring vertebrae lie, and not whole spines."""
+    """The energy-based judge.
+
+    It is fully convolutional, so it learns how neighbouring vertebrae lie, and not whole spines.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,7 +46,7 @@ class Autoencoder(nn.Module):
 
 
 class Critic(nn.Module):
-    """A strided encoder. Pyramid pooling gives 1820 numbers for a volume of any size."""
+    """The Wasserstein judge: an encoder whose pyramid pooling gives 1820 numbers at any size."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -61,14 +65,14 @@ class Critic(nn.Module):
 
 
 def energy_loss(real: torch.Tensor, fake: torch.Tensor, margin: float) -> torch.Tensor:
-    """Equation 2, from the two energies."""
+    """The paper's equation 2, from the energies of true and of predicted maps."""
     return (real + (margin - fake).clamp(min=0)).mean()
 
 
 def wasserstein_loss(
     critic: Callable[[torch.Tensor], torch.Tensor], real: torch.Tensor, fake: torch.Tensor
 ) -> torch.Tensor:
-    """Equation 5."""
+    """The paper's equation 5: the critic's loss, with a penalty that holds its slope near 1."""
     share = torch.rand(len(real), *[1] * (real.ndim - 1), device=real.device)
     between = torch.lerp(fake, real, share).requires_grad_()
     (slopes,) = torch.autograd.grad(critic(between).sum(), between, create_graph=True)
@@ -76,30 +80,25 @@ def wasserstein_loss(
     return (critic(fake) - critic(real) + _PENALTY_WEIGHT * penalty).mean()
 
 
-class Adversary(nn.Module):
+class Adversary(MapJudge):
     """One judge for each view. Maps are (batch, view, row, column, background and levels)."""
 
     def __init__(self, settings: Settings):
         super().__init__()
-        self._settings, self._by_energy = settings, settings.adversary == "energy"
-        self.judges = nn.ModuleList(
-            (Autoencoder if self._by_energy else Critic)() for _ in range(2)
-        )
+        self._settings = settings
+        self._by_energy = settings.adversary == "energy"
+        judge = Autoencoder if self._by_energy else Critic
+        self.judges = nn.ModuleList([judge(), judge()])
 
     def generator_loss(self, maps: torch.Tensor) -> torch.Tensor:
         """The first term of equation 3 or 6, over both views. Unseen samples add nothing."""
-        verdicts = torch.stack(
-            [
-                judge(view).sum()
-                for judge, view in zip(self.judges, self._volumes(maps), strict=True)
-            ]
-        ).sum()
-        return (
-            verdicts * (1 if self._by_energy else -1) * self._settings.adversary_weight / len(maps)
-        )
+        views = zip(self.judges, self._volumes(maps), strict=True)
+        verdict = torch.stack([judge(view).sum() for judge, view in views]).sum()
+        cost = verdict if self._by_energy else -verdict  # A critic scores true maps higher.
+        return cost * self._settings.adversary_weight / len(maps)
 
     def own_loss(self, maps: torch.Tensor, truth: torch.Tensor, progress: float) -> torch.Tensor:
-        """The margin falls to zero as `progress` rises to one."""
+        """The judges' loss over both views. The margin falls to zero as `progress` rises to one."""
         margin = self._settings.margin * (1 - progress)
         views = zip(self.judges, self._volumes(truth), self._volumes(maps.detach()), strict=True)
         losses = [

@@ -2,22 +2,24 @@
 
 import json
 import shutil
-import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from vertebra_labeler.datasets.layouts import list_sources
+from vertebra_labeler.datasets.store import opened_store
 from vertebra_labeler.evaluation.run import evaluate_corpus
 from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import write_text
-from vertebra_labeler.shared.base.levels import REGIONS
-from vertebra_labeler.shared.fitting.settings import EXPERIMENTS, Recipe, changed
-from vertebra_labeler.shared.reports.tables import format_table
+from vertebra_labeler.shared.fitting.settings import Recipe, changed
 from vertebra_labeler.training.run import train
+
+from .inference import PaperLabeller
+from .results import Reports, format_experiment
+from .settings import EXPERIMENTS, PaperSettings
+from .trainables import ALL_TRAINABLES
 
 
 def reproduce(
@@ -28,96 +30,65 @@ def reproduce(
     runs: int,
     localiser: Path | None,
     cache: Path | None,
+    device: str,
     **options: Any,
 ) -> str:
-    """Returns the tables. The same call resumes. `localiser` is a model whose localiser to use."""
+    """Runs the experiments into `output`, and returns their tables. The same call resumes.
+
+    `localiser` is a model whose localiser to use, and `options` are those of `train`.
+    """
     require_extra("training", "reproduce", "sklearn", "matplotlib")
     from vertebra_labeler.evaluation.plots import plot_reports
 
-    split = (
-        "test"
-        if any(source.case.split == "test" for source in list_sources(data))
-        else "validation"
+    has_test_cases = any(source.case.split == "test" for source in list_sources(data))
+    split = "test" if has_test_cases else "validation"
+    score = partial(
+        evaluate_corpus, data, split=split, analysis=True, device=device, load=PaperLabeller
     )
-    reports: dict[str, dict[str, list[Any]]] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        options["cache"] = cache or Path(scratch)
+    results: dict[str, Reports] = {}
+    with opened_store(cache) as store:
+
+        def fit(model: Path, networks: Recipe) -> None:
+            train(
+                data,
+                model,
+                networks,
+                cache=store,
+                device=device,
+                trainables=ALL_TRAINABLES,
+                **options,
+            )
+
         if localiser is None:
             localiser = output / "models" / "localiser"
-            train(data, localiser, {"localiser": recipe["localiser"]}, **options)
+            fit(localiser, {"localiser": recipe["localiser"]})
         for experiment in experiments:
+            reports = {}
             for title, changes in EXPERIMENTS[experiment].items():
-                settings = changed(recipe["paper"], changes)
-                for run in range(runs):
-                    # Named after what it is, so that the experiments share their common network.
-                    folder = output / "models" / "-".join(map(str, (*_kind(settings), run + 1)))
-                    train(
-                        data,
-                        folder,
-                        {"paper": replace(settings, seed=settings.seed + run)},
-                        **options,
-                    )
-                    for path in localiser.glob("localiser.*"):
-                        shutil.copyfile(path, folder / path.name)
-                    report = evaluate_corpus(
-                        data, folder, split=split, analysis=True, device=options["device"]
-                    )
-                    reports.setdefault(experiment, {}).setdefault(title, []).append(report)
-            plot_reports(
-                output / experiment,
-                {title: found[0] for title, found in reports[experiment].items()},
-            )
-    text = "\n\n".join(_tables(name, found, split) for name, found in reports.items())
-    write_text(output / "results.json", json.dumps(reports, indent=2) + "\n")
+                settings = changed(cast(PaperSettings, recipe["paper"]), changes)
+                reports[title] = [
+                    score(_trained(fit, settings, run, localiser, output)) for run in range(runs)
+                ]
+            results[experiment] = reports
+            plot_reports(output / experiment, {title: each[0] for title, each in reports.items()})
+    text = "\n\n".join(format_experiment(name, reports, split) for name, reports in results.items())
+    write_text(output / "results.json", json.dumps(results, indent=2) + "\n")
     write_text(output / "results.txt", text + "\n")
     return text
 
 
-def _kind(settings: Any) -> tuple[str, ...]:
-    return (
-        "separate" if settings.separate_views else "btrfly",
-        settings.adversary,
-        settings.projection,
-    )
-
-
-def _tables(experiment: str, reports: Mapping[str, Sequence[Any]], split: str) -> str:
-    def mean(values: Sequence[float | None]) -> float | None:
-        known = [value for value in values if value is not None]
-        return float(np.mean(known)) if known else None
-
-    naming, sweeps = {}, {}
-    for title, runs in reports.items():
-        rates = [run["figures"]["all"]["identified_percent"] or 0 for run in runs]
-        naming[title] = {"spread": float(np.std(rates)) if len(runs) > 1 else None} | {
-            f"{region} {key}": mean([run["figures"][region][key] for run in runs])
-            for region in ("all", *REGIONS)
-            for key in ("identified_percent", "distance_all_mm", "distance_spread_mm")
-        }
-        best = [
-            max(run["analysis"]["over_threshold"].items(), key=lambda row: row[1]["f1"] or 0)
-            for run in runs
-        ]
-        sweeps[title] = {"T": mean([float(t) for t, _ in best])} | {
-            key: mean([row[key] for _, row in best]) for key in best[0][1]
-        }
-    columns = {"all identified_percent": "identified %", "spread": "over runs"}
-    columns |= {f"{region} identified_percent": region for region in REGIONS}
-    for region in ("all", *REGIONS):
-        columns |= {
-            f"{region} distance_all_mm": f"mm, {region}",
-            f"{region} distance_spread_mm": "sd",
-        }
-    localiser = runs[0]["analysis"]["localiser"]
-    return "\n\n".join(
-        [
-            f"{experiment.capitalize()}, on the {split} split, at T = 0:\n"
-            + format_table(naming, columns),
-            "At the T with the best F1:\n"
-            + format_table(
-                sweeps, {"T": "T", "precision": "precision %", "recall": "recall %", "f1": "F1"}
-            ),
-            f"Localiser: mean IoU {localiser['mean_iou']:.2f}, detection rate "
-            f"{localiser['detection_rate']:.2f}",
-        ]
-    )
+def _trained(
+    fit: Callable[[Path, Recipe], None],
+    settings: PaperSettings,
+    run: int,
+    localiser: Path,
+    output: Path,
+) -> Path:
+    """Trains one run of a network, and returns the folder of the whole model."""
+    # Named after what it is, so that the experiments share their common network.
+    views = "separate" if settings.separate_views else "btrfly"
+    folder = output / "models" / f"{views}-{settings.adversary}-{settings.projection}-{run + 1}"
+    fit(folder, {"paper": replace(settings, seed=settings.seed + run)})
+    for path in localiser.glob("localiser.*"):
+        shutil.copyfile(path, folder / path.name)
+    return folder

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from vertebra_labeler.constraints import as_position
+from vertebra_labeler.detection.model import NETWORKS
 from vertebra_labeler.detection.observing import DEFAULT_THRESHOLD
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.labelling import Labelling, Vertebra
@@ -18,13 +20,16 @@ from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 from vertebra_labeler.shared.nets.layers import run
 from vertebra_labeler.shared.nets.resampling import network_scale
 
-from .network import SIZE_MULTIPLE
+from .network import PaperBtrfly
+from .settings import SIZE_MULTIPLE
 from .views import Views, make_views
+
+_MOST_CONFIDENCE = 0.8  # The paper has no measure of doubt, so no level is ever shown as sure.
 
 
 @torch.no_grad()
 def level_maps(network: nn.Module, views: Views) -> Array:
-    """(view, row, column, level)."""
+    """The network's heat maps as (view, row, column, level), without the background."""
     rows, columns = views.images.shape[-2:]
     spare = -columns % SIZE_MULTIPLE
     padding = spare // 2, spare - spare // 2, 0, -rows % SIZE_MULTIPLE
@@ -33,15 +38,18 @@ def level_maps(network: nn.Module, views: Views) -> Array:
 
 
 def locate(maps: Array, views: Views, threshold: float) -> Labelling:
-    """A row's greatest product is that of the two views' greatest values, so no 3D map is built."""
+    """Each level at the peak of the two views' outer product, if that is above zero.
+
+    A row's greatest product is that of the two views' greatest values, so no 3D map is built.
+    """
     peaks = maps.max(2)
     products = np.where(peaks > max(threshold, 0), peaks, 0).prod(0)
-    levels, rows = np.arange(len(MAP_LEVELS)), products.argmax(0)
+    levels = np.arange(len(MAP_LEVELS))
+    rows = products.argmax(0)
     points = views.points(np.c_[rows, maps[:, rows, :, levels].argmax(-1)])
-    # The paper has no measure of doubt, so no level is ever shown as sure.
     return Labelling(
         tuple(
-            Vertebra(level, as_position(point), min(float(height), 0.8), False)
+            Vertebra(level, as_position(point), min(float(height), _MOST_CONFIDENCE), False)
             for level, point, height in zip(MAP_LEVELS, points, products[rows, levels], strict=True)
             if height > 0
         )
@@ -49,16 +57,20 @@ def locate(maps: Array, views: Views, threshold: float) -> Labelling:
 
 
 class PaperLabeller(Labeller):
-    """It takes the whole scan where its localiser finds no spine."""
+    """Labels with the paper's network. Where no spine is found, it projects the whole scan."""
 
     network_name = "paper"
+
+    def __init__(self, model: Path | None, device: str = "auto"):
+        super().__init__(model, device)
+        self.networks.makers = {**NETWORKS, "paper": PaperBtrfly}
 
     def label(self, scan: Volume, threshold: float = DEFAULT_THRESHOLD) -> Labelling:
         return self.label_at(scan, [threshold])[0]
 
     def label_at(self, scan: Volume, thresholds: Sequence[float]) -> list[Labelling]:
-        views = self.views(scan)
-        maps = level_maps(self.networks["paper"], views)
+        views = self.networks.compute(lambda: self.views(scan))
+        maps = self.networks.compute(lambda: level_maps(self.networks["paper"], views))
         return [
             replace(locate(maps, views, threshold), model=self.digest) for threshold in thresholds
         ]
@@ -66,5 +78,6 @@ class PaperLabeller(Labeller):
     def views(self, scan: Volume) -> Views:
         projection = str(self.networks["paper"].projection)
         spine = None if projection == "naive" else self.find_spine(scan)
-        heat, box = (spine.heat, spine.box()) if spine else (None, None)
+        heat = spine.heat if spine else None
+        box = spine.box() if spine else None
         return make_views(scan.without_empty_slices(), projection, heat, box)

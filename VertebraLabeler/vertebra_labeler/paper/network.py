@@ -10,10 +10,10 @@ from torch.nn import functional
 from vertebra_labeler.shared.base.levels import MAP_LEVELS
 from vertebra_labeler.shared.nets.layers import Block
 
-SIZE_MULTIPLE = 32
-
 
 class _Up(nn.Module):
+    """Doubles the resolution with a transposed convolution, and joins the skip connection."""
+
     def __init__(self, inputs: int, skipped: int, outputs: int):
         super().__init__()
         self.widen = nn.ConvTranspose2d(inputs, inputs, 4, 2, 1)
@@ -24,13 +24,16 @@ class _Up(nn.Module):
 
 
 class _Body(nn.Module):
+    """The coarse levels, where the Btrfly joins its two views."""
+
     def __init__(self, width: int, dropout: float):
         super().__init__()
 
         def stage(inputs: int, outputs: int) -> nn.Module:
             return nn.Sequential(Block(2, inputs, outputs), nn.Dropout(dropout))
 
-        self.first, self.second = stage(width, width), stage(width, 2 * width)
+        self.first = stage(width, width)
+        self.second = stage(width, 2 * width)
         self.bottleneck = stage(2 * width, 4 * width)
         self.up = nn.ModuleList(
             [_Up(4 * width, 2 * width, 2 * width), _Up(2 * width, width, 2 * width)]
@@ -44,13 +47,14 @@ class _Body(nn.Module):
 
 
 class _Arm(nn.Module):
+    """One view's way into the body, and out of it to the level maps."""
+
     def __init__(self, width: int, projections: int, body_width: int):
         super().__init__()
         # Two projections each pass through a convolution of their own before they join.
-        self.entries = nn.ModuleList(
-            Block(2, 1, width) for _ in range(projections * (projections > 1))
-        )
-        inputs = width * len(self.entries) or 1
+        entries = projections if projections > 1 else 0
+        self.entries = nn.ModuleList(Block(2, 1, width) for _ in range(entries))
+        inputs = width * entries if entries else 1
         self.down = nn.ModuleList(
             [Block(2, inputs, width), Block(2, width, 2 * width), Block(2, 2 * width, 4 * width)]
         )
@@ -86,7 +90,8 @@ class PaperBtrfly(nn.Module):
     def __init__(self, settings: Mapping[str, Any]):
         super().__init__()
         self.projection: str = settings["projection"]
-        width, count = settings["width"], 2 if settings["separate_views"] else 1
+        width = settings["width"]
+        count = 2 if settings["separate_views"] else 1
         self.bodies = nn.ModuleList(
             _Body(8 * width // count, settings["dropout"]) for _ in range(count)
         )

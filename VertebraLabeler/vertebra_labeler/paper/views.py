@@ -23,6 +23,7 @@ class Views:
         return (np.reshape(points, (-1, 3)) - self.corner)[:, ::-1] * [-1, 1, 1] / PIXEL_MM
 
     def points(self, pixels: Array) -> Array:
+        """The inverse of `pixels`."""
         return self.corner + (pixels * [-1, 1, 1])[:, ::-1] * PIXEL_MM
 
 
@@ -34,20 +35,17 @@ def make_views(
     slabs: int = 0,
     random: Generator | None = None,
 ) -> Views:
-    """With `slabs`, that many sets of views, each through a random half or more of the slices."""
+    """The scan's two views in that projection, given the localiser's heat and box if any.
+
+    With `slabs`, there are that many pairs, each through a random half or more of the slices.
+    """
     if projection != "naive" and box is not None:
         # The box bounds the slices, but not the height.
-        scan = scan.around(box + np.array([[0, 0, -1e4], [0, 0, 1e4]]), 4)
-        cube = resampled(scan, PIXEL_MM).around(box + np.array([[0, 0, -1e4], [0, 0, 1e4]]), 0)
+        column = box + np.array([[0, 0, -1e4], [0, 0, 1e4]])
+        cube = resampled(scan.around(column, 4), PIXEL_MM).around(column, 0)
     else:
         cube = resampled(scan, PIXEL_MM)
-    weights = None
-    if projection == "localised+mean":
-        weights = np.full(cube.shape, 1e-3, np.float32)
-        if heat:
-            weights += (
-                to_array(sample(heat.with_voxels(heat.voxels + AIR_HU), grid_points(cube))) - AIR_HU
-            )
+    weights = _mean_weights(cube, heat) if projection == "localised+mean" else None
     columns = cube.shape[1:].max()
     before = (columns - cube.shape[1:]) // 2
 
@@ -65,3 +63,13 @@ def make_views(
 
     sets = np.array([[image(2), image(1)] for _ in range(slabs or 1)]).round().astype(np.int16)
     return Views(sets if slabs else sets[0], cube.to_lps([cube.shape[0] - 1, *-before]))
+
+
+def _mean_weights(cube: Volume, heat: Volume | None) -> Array:
+    """Each voxel's weight in the mean projection: its heat, with a floor for rays without any."""
+    weights = np.full(cube.shape, 1e-3, np.float32)
+    if heat:
+        # `sample` gives air outside a volume, so the heat is shifted to make that zero.
+        shifted = heat.with_voxels(heat.voxels + AIR_HU)
+        weights += to_array(sample(shifted, grid_points(cube))) - AIR_HU
+    return weights

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -22,7 +23,8 @@ from vertebra_labeler.evaluation.scoring import score_scan, summarise
 from vertebra_labeler.shared.base.levels import Role, appearance_of, counts_of
 from vertebra_labeler.shared.base.volume import LEFT, SUPERIOR, Array, Volume, unit
 from vertebra_labeler.shared.fitting.cache import decoded
-from vertebra_labeler.shared.fitting.task import Sample
+from vertebra_labeler.shared.fitting.settings import Settings
+from vertebra_labeler.shared.fitting.task import Sample, Task
 from vertebra_labeler.shared.nets.devices import to_tensor
 from vertebra_labeler.shared.simulation.augmentation import (
     shorten_last_ribs,
@@ -33,17 +35,36 @@ from vertebra_labeler.shared.simulation.augmentation import (
 )
 from vertebra_labeler.shared.simulation.deformation import rotation
 
+from .btrfly_loss import btrfly_loss, btrfly_maps, level_weights
+
 ROWS = 128
-_DRAWN_ROWS = ROWS + 16
+_DRAWN_ROWS = ROWS + 16  # `vary` picks its window among these.
+# Levels that look like their neighbours, so that one more or fewer makes a plausible spine.
 _SPLICEABLE = {*(f"T{n}" for n in range(3, 11)), "L2", "L3", "L4"}
+_SYNTHETIC_SHARE = 0.25  # Scans made from label maps only fill in for what real ones lack.
+# A level's weight falls almost as its count rises, but not so far that a few scans would dominate.
+_RARITY_POWER = 0.8
+_LEAST_COUNT = 8
+_NO_CENTRE_MM = 1e3
 
 
-def weights(examples: Sequence[Handle]) -> list[float]:
-    """Scans of rare levels are drawn more often, or the neck would dominate."""
+def btrfly_task(
+    training: Sequence[Handle], held_out: Sequence[Handle], _settings: Settings
+) -> Task:
+    """The Btrfly's task, on those of the cases that have a spine."""
+    training = [handle for handle in training if handle.centres]
+    held_out = [handle for handle in held_out if handle.centres]
+    loss = partial(btrfly_loss, weights=level_weights(training, ROWS))
+    weights = _weights(training)
+    return Task("btrfly", training, held_out, weights, draw, vary, loss, validate, btrfly_maps)
+
+
+def _weights(examples: Sequence[Handle]) -> list[float]:
+    """How often to draw each case. Rare levels count for more, or the neck would dominate."""
     seen = Counter(level for e in examples if e.case.group == "scans" for level in e.centres)
     return [
-        (1.0 if example.case.group == "scans" else 0.25)
-        * sum(1 / max(seen[level], 8) ** 0.8 for level in example.centres)
+        (1.0 if example.case.group == "scans" else _SYNTHETIC_SHARE)
+        * sum(1 / max(seen[level], _LEAST_COUNT) ** _RARITY_POWER for level in example.centres)
         for example in examples
     ]
 
@@ -58,6 +79,7 @@ class _Layout:
 
 
 def draw(handle: Handle, random: Generator) -> Sample:
+    """The projections of a random stretch of the altered spine, and what each row should show."""
     example = handle.load()
     assert example.spine is not None
     scale = random.uniform(1.15, 1.8) if random.random() < 0.1 else random.uniform(0.86, 1.16)
@@ -67,15 +89,7 @@ def draw(handle: Handle, random: Generator) -> Sample:
     shown = line.at(layout.rows)
 
     scan = decoded(_field_of_view(example.spine, shown, example.points, random))
-    if "L1" in list(example.centres)[1:] and random.random() < 0.2:
-        shorten_last_ribs(scan, example.centres, random.uniform(36, 58))
-    if random.random() < 0.15:
-        middle = example.points.mean(0) + random.normal(0, 30, 3) * [1, 1, 0]
-        reach = np.linalg.norm((example.points - middle)[:, :2], axis=1).max()
-        scan = with_round_field(scan, middle, reach + random.uniform(15, 50))
-    elif random.random() < 0.2:
-        scan = with_narrow_field(scan, example.points, random)
-    scan = varied(scan, example.centres, random)
+    scan = varied(_with_less_of_the_ribs(scan, example, random), example.centres, random)
     targets = _targets(example, scan, layout, located, shown)
     upright = random.random() > 0.04
     if not upright:
@@ -87,21 +101,32 @@ def draw(handle: Handle, random: Generator) -> Sample:
     }
 
 
+def _with_less_of_the_ribs(scan: Volume, example: Example, random: Generator) -> Volume:
+    """The scan, sometimes with stumps for its last ribs, or with a field that cuts the ribs off."""
+    if "L1" in list(example.centres)[1:] and random.random() < 0.2:
+        shorten_last_ribs(scan, example.centres, random.uniform(36, 58))
+    if random.random() < 0.15:
+        middle = example.points.mean(0) + random.normal(0, 30, 3) * [1, 1, 0]
+        reach = np.linalg.norm((example.points - middle)[:, :2], axis=1).max()
+        return with_round_field(scan, middle, reach + random.uniform(15, 50))
+    if random.random() < 0.2:
+        return with_narrow_field(scan, example.points, random)
+    return scan
+
+
 def _imperfect_line(points: Array, scale: float, random: Generator) -> CentreLine:
     """A line as a localiser might find it, whose frames twist and shear as in a scoliosis."""
     error = random.choice([1.0, 2.0, 3.5, 5.0]) * np.stack(
         [wave(len(points), 3, random) for _ in "xyz"], 1
     )
     error[[0, -1]] += random.normal(0, random.choice([2, 7]), (2, 3))
+    found = points + error * [1, 1, 0]
     # A found line often runs straight on where the spine curves into the sacrum.
-    found = (points + error * [1, 1, 0])[
-        : -1 if len(points) > 3 and random.random() < 0.3 else None
-    ]
-    left = (
-        rotation(0, random.normal(0, 4), random.normal(0, random.choice([6, 16], p=[0.7, 0.3])))
-        @ LEFT
-    )
-    line = CentreLine.through(found, left, -SUPERIOR, 120)
+    if len(points) > 3 and random.random() < 0.3:
+        found = found[:-1]
+    tilt_degrees = random.normal(0, 4)
+    roll_degrees = random.normal(0, random.choice([6, 16], p=[0.7, 0.3]))
+    line = CentreLine.through(found, rotation(0, tilt_degrees, roll_degrees) @ LEFT, -SUPERIOR, 120)
     severity = random.choice([2.0, 5.0, 10.0], p=[0.45, 0.35, 0.2])
     twist, tilt, lean = (
         np.radians(severity) * wave(len(line), 60, random)[:, None] for _ in range(3)
@@ -116,7 +141,7 @@ def _imperfect_line(points: Array, scale: float, random: Generator) -> CentreLin
 
 
 def _rebuilt(levels: list[str], rows: Array, scale: float, random: Generator) -> _Layout:
-    """Repeats, drops, stretches and collapses vertebrae, then picks a window of rows."""
+    """A window of a spine in which vertebrae are repeated, dropped, stretched or collapsed."""
     gaps = np.diff(rows) if len(rows) > 1 else np.array([TYPICAL_PITCH_MM / PIXEL_MM])
     rows = np.r_[rows[0] - gaps[0], rows, rows[-1] + gaps[-1]]
     discs = np.r_[rows[0] - gaps[0] / 2, (rows[1:] + rows[:-1]) / 2, rows[-1] + gaps[-1] / 2]
@@ -160,12 +185,15 @@ def _field_of_view(spine: Volume, shown: CentreLine, points: Array, random: Gene
 def _targets(
     example: Example, scan: Volume, layout: _Layout, located: Array, shown: CentreLine
 ) -> Sample:
-    levels, rows = list(example.centres), np.arange(_DRAWN_ROWS)
+    """What each row should show, and which rows are known well enough to learn from."""
+    levels = list(example.centres)
+    rows = np.arange(_DRAWN_ROWS)
     looks = [appearance_of(level, *counts_of(levels)) for level in levels]
     real = layout.sources[1:-1] - 1
     nearest = np.abs(rows[:, None] - layout.centres).argmin(1)
     vertebra = np.clip(layout.sources[nearest] - 1, 0, len(levels) - 1)
-    above, below = nearest == 0, nearest == len(layout.sources) - 1
+    above = nearest == 0
+    below = nearest == len(layout.sources) - 1
     marked = ~above & ~below
 
     depth = scan.depth_of(shown.points)[:, 0]
@@ -177,7 +205,9 @@ def _targets(
     pitch = np.interp(rows, midway, np.diff(layout.centres)) * PIXEL_MM
     offsets = interpolated(rows, layout.centres[1:-1], located[real, :0:-1])
     arrays = {
-        "to_centre": np.where(has_centre, (rows - layout.centres[nearest]) * PIXEL_MM, 1e3),
+        "to_centre": np.where(
+            has_centre, (rows - layout.centres[nearest]) * PIXEL_MM, _NO_CENTRE_MM
+        ),
         "pitch": np.maximum(pitch, 4),
         "twist": np.arcsin(
             (unit(shown.left) * unit(np.cross(LEFT, np.cross(shown.posterior, shown.left)))).sum(1)
@@ -193,19 +223,24 @@ def _targets(
 
 
 def vary(drawn: Sample, random: Generator) -> Sample:
-    """Cheap changes to a drawn sample, so that it can be used several times."""
-    window = slice(start := random.integers(_DRAWN_ROWS - ROWS + 1), start + ROWS)
+    """A drawn sample after quick random changes, which let it be used several times."""
+    start = random.integers(_DRAWN_ROWS - ROWS + 1)
+    window = slice(start, start + ROWS)
     result = {key: value[..., window] for key, value in drawn.items() if key != "input"}
     views = drawn["input"][:, :, window]
     if random.random() < 0.5:
-        views, result["across"] = (
-            mirrored(views),
-            result["across"] * to_tensor(np.array([[1], [-1]])),
-        )
+        views = mirrored(views)
+        result["across"] = result["across"] * to_tensor(np.array([[1], [-1]]))
         result["twist"] = -result["twist"]
     if random.random() < 0.08:
-        views, result = views.flip(-2), {key: value.flip(-1) for key, value in result.items()}
+        views = views.flip(-2)
+        result = {key: value.flip(-1) for key, value in result.items()}
         result["upright"] = torch.zeros(ROWS)
+    return {"input": _degraded(views, random), **result}
+
+
+def _degraded(views: torch.Tensor, random: Generator) -> torch.Tensor:
+    """The views with another contrast, and sometimes with a slab or a patch blanked out."""
     gain = random.uniform(0.85, 1.15) * random.uniform(0.94, 1.06, (*views.shape[:2], 1, 1))
     views = views.clamp(min=1e-4).pow(random.uniform(0.8, 1.25)) * to_tensor(gain)
     if random.random() < 0.2:
@@ -216,11 +251,11 @@ def vary(drawn: Sample, random: Generator) -> Sample:
             random.integers(2), :, row : row + random.integers(8, 24), column : column + 20
         ]
         patch[...] = patch.mean()
-    return {"input": views, **result}
+    return views
 
 
 def validate(network: nn.Module, handles: Sequence[Handle]) -> dict[str, float]:
-    """Labels along the true centre line, so that the figure is the Btrfly's alone."""
+    """Scores along the true centre line, so that the figures are the Btrfly's alone."""
     scores = []
     for example in (handle.load() for handle in handles):
         assert example.spine is not None

@@ -1,11 +1,14 @@
 """Fine-tuning on a few corrected cases, with a score before and after on cases set aside."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.evaluation.run import evaluate_corpus
+from vertebra_labeler.evaluation.held_out import without_seen
+from vertebra_labeler.evaluation.run import Loader, evaluate_corpus
 from vertebra_labeler.shared.fitting.ranks import is_first_process
 from vertebra_labeler.shared.fitting.settings import Recipe
 from vertebra_labeler.shared.reports.tables import format_table
@@ -22,36 +25,58 @@ _COLUMNS = {
 }
 
 
-def cases_to_set_aside(data: Path) -> list[str]:
-    """The validation split, or without one, the cases of every fourth subject."""
-    sources = [s for s in list_sources(data) if s.case.group == "scans" and s.case.split != "test"]
-    if named := [source.case.name for source in sources if source.case.split == "validation"]:
-        return named
-    subjects = sorted({source.subject for source in sources})
-    if len(subjects) < 2:
-        raise UserError("fine-tuning needs the cases of two subjects at least, as one is set aside")
-    return [s.case.name for s in sources if s.subject in subjects[1::_ASIDE_ONE_IN]]
-
-
 def fine_tune(
-    data: Path, model: Path, recipe: Recipe, start: Path, device: str, **options: Any
+    data: Path, model: Path, recipe: Recipe, start: Path, device: str, load: Loader, **options: Any
 ) -> str:
-    """Returns the comparison."""
+    """Trains `start` further into `model`, and returns a text that compares the two.
+
+    `options` are those of `train`.
+    """
     if model.resolve() == start.resolve():
         raise UserError(f"{model} is the model to start from: choose a new folder")
-    aside = cases_to_set_aside(data)
+    aside = cases_to_set_aside(data, start)
     train(data, model, recipe, device=device, start=start, set_aside=aside, **options)
     if not is_first_process():
         return ""
+    _copy_untrained_parts(start, model)
+    if not aside:
+        return "No score before and after: the starting model was trained on all of these cases."
+    before, after = (
+        evaluate_corpus(data, folder, only=aside, device=device, load=load)["figures"]["all"]
+        for folder in (start, model)
+    )
+    return _comparison(aside, before, after)
+
+
+def cases_to_set_aside(data: Path, start: Path | None = None) -> list[str]:
+    """The names of the validation scans, or without any, of every fourth subject's scans.
+
+    Subjects that the model `start` was trained on cannot score it, so others take their place.
+    """
+    sources = list_sources(data)
+    scans = [s for s in sources if s.case.group == "scans" and s.case.split != "test"]
+    unseen = without_seen(scans, start, sources) if start else scans
+    if validation := [source.case.name for source in unseen if source.case.split == "validation"]:
+        return validation
+    subjects = sorted({source.subject for source in scans})
+    if len(subjects) < 2:
+        raise UserError("fine-tuning needs the cases of two subjects at least, as one is set aside")
+    usable = {source.subject for source in unseen}
+    aside = usable.intersection(subjects[1::_ASIDE_ONE_IN]) or sorted(usable)[::_ASIDE_ONE_IN]
+    return [source.case.name for source in scans if source.subject in aside]
+
+
+def _copy_untrained_parts(start: Path, model: Path) -> None:
     for path in (*start.glob("*.safetensors"), *start.glob("*.json")):
         if not (model / path.name).exists():
-            (model / path.name).write_bytes(path.read_bytes())
-    rows = {
-        title: evaluate_corpus(data, folder, only=aside, device=device)["figures"]["all"]
-        for title, folder in (("before", start), ("after", model))
-    }
-    worse = (rows["after"]["identified_percent"] or 0) < (rows["before"]["identified_percent"] or 0)
-    return (
-        f"On the cases set aside ({', '.join(aside)}):\n{format_table(rows, _COLUMNS)}"
-        + "\nThe new model names fewer of them correctly. Keep using the old one." * worse
-    )
+            shutil.copyfile(path, model / path.name)
+
+
+def _comparison(cases: Sequence[str], before: dict[str, Any], after: dict[str, Any]) -> str:
+    lines = [
+        f"On the cases set aside ({', '.join(cases)}):",
+        format_table({"before": before, "after": after}, _COLUMNS),
+    ]
+    if (after["identified_percent"] or 0) < (before["identified_percent"] or 0):
+        lines.append("The new model names fewer of them correctly. Keep using the old one.")
+    return "\n".join(lines)

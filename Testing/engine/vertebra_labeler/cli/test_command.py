@@ -86,6 +86,14 @@ def test_help_imports_no_library():
     assert "torch" not in result.stderr and "numpy" not in result.stderr
 
 
+def test_labelling_imports_neither_training_nor_the_paper(tmp_path):
+    script = "import sys, vertebra_labeler.cli as cli; cli.main(); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "label", SAMPLE, "-o", tmp_path / "out.mrk.json"]
+    imports = subprocess.check_output(command, text=True)
+    assert "vertebra_labeler.labeller" in imports
+    assert not re.findall(r"vertebra_labeler\.(?:training|paper|datasets|shared\.fitting)", imports)
+
+
 def test_the_manuals_python_runs(tmp_path, monkeypatch, capfd):
     (tmp_path / "Resources").mkdir()
     shutil.copy(SAMPLE, tmp_path / "Resources")

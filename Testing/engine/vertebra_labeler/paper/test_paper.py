@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from samples import SAMPLE
-from vertebra_labeler.cli import main
+from vertebra_labeler.cli import EXPERIMENT_NAMES, PRESET_NAMES, main
 from vertebra_labeler.datasets.store import in_memory
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evaluation.analysis import box_iou
@@ -28,22 +29,19 @@ from vertebra_labeler.paper import task as paper_training
 from vertebra_labeler.paper.adversaries import Adversary, Critic, energy_loss, wasserstein_loss
 from vertebra_labeler.paper.inference import locate
 from vertebra_labeler.paper.network import PaperBtrfly
+from vertebra_labeler.paper.settings import EXPERIMENTS, PRESETS, PaperSettings
+from vertebra_labeler.paper.trainables import ALL_TRAINABLES
 from vertebra_labeler.paper.views import Views, make_views
 from vertebra_labeler.shared.base.corpus import Case
 from vertebra_labeler.shared.base.model_files import read_tensors
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.shared.fitting import learner, loop
-from vertebra_labeler.shared.fitting.settings import (
-    PRESETS,
-    PaperSettings,
-    Settings,
-    read_recipe,
-    recipe_text,
-)
+from vertebra_labeler.shared.fitting.settings import Settings, read_recipe, recipe_text
 from vertebra_labeler.shared.simulation.drawing import draw_tube
+from vertebra_labeler.training import run
 from vertebra_labeler.training.btrfly_loss import median_frequency_weights, paper_loss
-from vertebra_labeler.training.run import train
 
+train = partial(run.train, trainables=ALL_TRAINABLES)
 TINY = PaperSettings(steps=4, width=2, batch=2, rows=32, columns=32, slabs=2, adversary_pool=4)
 
 
@@ -224,6 +222,10 @@ def test_the_metrics_match_values_worked_out_by_hand():
     assert box_iou(np.array([[0, 0, 0], [2, 2, 2]]), np.array([[1, 0, 0], [3, 2, 2]])) == 1 / 3
 
 
+def test_the_command_offers_every_preset_and_experiment():
+    assert (tuple(PRESETS), tuple(EXPERIMENTS)) == (PRESET_NAMES, EXPERIMENT_NAMES)
+
+
 def test_a_settings_file_as_people_save_it(tmp_path):
     path = tmp_path / "settings.toml"
     path.write_text(
@@ -293,7 +295,7 @@ def test_two_ranks_stay_in_step_on_different_samples(cache, tmp_path):
         """
 import os, sys, torch
 from vertebra_labeler.cli import main
-from vertebra_labeler.training.learner import Learner
+from vertebra_labeler.shared.fitting.learner import Learner
 learn = Learner.learn
 def spy(self, batch, progress):
     losses = learn(self, batch, progress)

@@ -24,12 +24,13 @@ from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.base.corpus import list_cases
 from vertebra_labeler.shared.base.model_files import read_tensors, write_tensors
 from vertebra_labeler.shared.fitting.cache import encoded
-from vertebra_labeler.shared.fitting.settings import DEFAULT_SETTINGS, Settings
+from vertebra_labeler.shared.fitting.settings import Settings
 from vertebra_labeler.shared.nets.layers import for_inference
 from vertebra_labeler.shared.nets.loading import load_network
 from vertebra_labeler.shared.simulation.drawing import draw_tube
 from vertebra_labeler.shared.simulation.mask_centres import body_centres
 from vertebra_labeler.training import btrfly_task
+from vertebra_labeler.training.recipes import DEFAULT_SETTINGS
 from vertebra_labeler.training.run import train
 
 # Trains as `vertebra-labeler train` does, where only torch, numpy and scipy can be imported.
@@ -37,7 +38,7 @@ BARE_TRAINING = """
 import sys
 from pathlib import Path
 sys.modules.update(dict.fromkeys(["SimpleITK", "PIL", "safetensors", "pydicom", "tqdm"]))
-import vertebra_labeler.cli
+import vertebra_labeler.cli, vertebra_labeler.paper.trainables
 from vertebra_labeler.shared.fitting import loop
 from vertebra_labeler.shared.fitting.settings import Settings
 from vertebra_labeler.training import run
@@ -159,3 +160,10 @@ def test_a_label_map_becomes_a_scan_with_marrow_at_its_centres(corpus, name, lev
     example = prepare(next(source for source in list_sources(corpus) if source.case.name == name))
     code = example.spine.around(example.centres[level], 2).voxels.mean()
     assert 60 < code * 20 - 1000 < 320
+
+
+def test_a_seed_of_zero_outranks_the_settings_file(cache, tmp_path):
+    (tmp_path / "tiny.toml").write_text("[localiser]\nseed = 5\nsteps = 1\nwidth = 1\nbatch = 2")
+    options = ["--network", "localiser", "--settings", str(tmp_path / "tiny.toml"), "--seed", "0"]
+    assert main(["train", str(cache), "-o", str(tmp_path), *options]) == 0
+    assert json.loads((tmp_path / "localiser.json").read_bytes())["seed"] == 0

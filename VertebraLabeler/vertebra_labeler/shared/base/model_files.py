@@ -18,7 +18,8 @@ from vertebra_labeler.errors import UserError
 from .files import replacing
 from .volume import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # Of a part whose description names no other.
+_NEWEST_FORMAT = 2
 Loaded = TypeVar("Loaded")
 _KEPT: dict[object, tuple[object, Any]] = {}
 _LOADING = threading.Lock()
@@ -28,19 +29,17 @@ _TYPES = {"U8": "u1", "F16": "<f2", "F32": "<f4"}
 def write_part(
     folder: Path, name: str, description: dict[str, Any], tensors: dict[str, Array], type_name: str
 ) -> None:
+    """Writes NAME.safetensors, in one of that format's types such as "F16", and NAME.json."""
     write_tensors(folder / f"{name}.safetensors", tensors, type_name)
     with replacing(folder / f"{name}.json") as scratch:
         scratch.write_text(json.dumps({"format": FORMAT_VERSION, **description}, indent=2) + "\n")
 
 
 @contextmanager
-def reading_part(folder: Path, name: str) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
-    """A part's description and tensors. If the block cannot use them, the part is damaged."""
+def reading_model(folder: Path, name: str) -> Iterator[None]:
+    """Turns a failure to read or use a part of a model into an error that names the part."""
     try:
-        description = json.loads((folder / f"{name}.json").read_bytes())
-        if description["format"] > FORMAT_VERSION:
-            raise UserError(f"the model in {folder} needs a newer version of SpineAndBone")
-        yield description, read_tensors(folder / f"{name}.safetensors")
+        yield
     except FileNotFoundError as error:
         raise UserError(
             f"{folder} is not a model: it has no {Path(error.filename).name}"
@@ -49,8 +48,23 @@ def reading_part(folder: Path, name: str) -> Iterator[tuple[dict[str, Any], dict
         raise UserError(f"the model in {folder} cannot be read: its {name} is damaged") from error
 
 
+@contextmanager
+def reading_part(folder: Path, name: str) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+    """Gives a part's description and tensors. If the block cannot use them, it is damaged."""
+    with reading_model(folder, name):
+        yield read_description(folder, name), read_tensors(folder / f"{name}.safetensors")
+
+
+def read_description(folder: Path, name: str) -> dict[str, Any]:
+    """The content of a part's JSON file, unless a later version wrote it."""
+    description = json.loads((folder / f"{name}.json").read_bytes())
+    if description["format"] > _NEWEST_FORMAT:
+        raise UserError(f"the model in {folder} needs a newer version of SpineAndBone")
+    return description
+
+
 def digest_of(folder: Path) -> str:
-    """Names a model by its weights, as its folder's name could be anything."""
+    """A short name for a model, made from its weights, as its folder's name could be anything."""
     digest = hashlib.sha256()
     for path in sorted(folder.glob("*.safetensors")):
         digest.update(path.read_bytes())
@@ -60,16 +74,19 @@ def digest_of(folder: Path) -> str:
 def kept_loaded(
     load: Callable[[Path | None, str], Loaded], model: Path | None, device: str
 ) -> Loaded:
-    """Loads a model once, and again if it has been trained again."""
+    """The result of `load(model, device)`, which is reused until the model is trained again."""
     saved_at = tuple(path.stat().st_mtime for path in model.glob("*.safetensors")) if model else ()
+    wanted = (model, device, saved_at)
     with _LOADING:
-        if _KEPT.get(load, (None,))[0] != (key := (model, device, saved_at)):
-            _KEPT[load] = key, load(model, device)
+        if load not in _KEPT or _KEPT[load][0] != wanted:
+            _KEPT[load] = wanted, load(model, device)
         return _KEPT[load][1]
 
 
 def write_tensors(path: Path, tensors: dict[str, Array], type_name: str) -> None:
-    header, body = {}, bytearray()
+    """Writes the length of a JSON header, the header, and then the tensors' bytes."""
+    header = {}
+    body = bytearray()
     for name, tensor in tensors.items():
         start = len(body)
         body += tensor.astype(_TYPES[type_name]).tobytes()
@@ -79,15 +96,17 @@ def write_tensors(path: Path, tensors: dict[str, Array], type_name: str) -> None
             "data_offsets": [start, len(body)],
         }
     text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
+    text += b" " * (-len(text) % 8)  # Aligns the tensors.
     with replacing(path) as scratch:
         scratch.write_bytes(len(text).to_bytes(8, "little") + text + body)
 
 
 def read_tensors(path: Path) -> dict[str, Array]:
+    """The tensors of a safetensors file, as read-only arrays."""
     content = memoryview(path.read_bytes())
     body_start = 8 + int.from_bytes(content[:8], "little")
-    header, body = json.loads(bytes(content[8:body_start])), content[body_start:]
+    header = json.loads(bytes(content[8:body_start]))
+    body = content[body_start:]
     return {
         name: np.frombuffer(body[slice(*entry["data_offsets"])], _TYPES[entry["dtype"]]).reshape(
             entry["shape"]

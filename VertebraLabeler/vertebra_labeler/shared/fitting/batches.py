@@ -14,8 +14,11 @@ from .task import Sample, Task
 
 
 class _Draws(Dataset[Sample]):
+    """The sample that each seed gives."""
+
     def __init__(self, task: Task):
-        self._task, self._chances = task, np.divide(task.weights, sum(task.weights))
+        self._task = task
+        self._chances = np.divide(task.weights, sum(task.weights))
 
     def __getitem__(self, seed: tuple[int, ...]) -> Sample:
         random = np.random.default_rng(seed)
@@ -26,7 +29,10 @@ class _Draws(Dataset[Sample]):
 def rounds_of_batches(
     task: Task, settings: Settings, rounds: Sequence[range], workers: int
 ) -> Iterator[Iterator[Sample]]:
-    """Each round of steps is seeded by itself, so a resumed run sees what an unbroken one would."""
+    """For each round of steps, a batch for each step.
+
+    Every round is seeded by itself, so a resumed run sees what an unbroken one would.
+    """
     counts = [math.ceil(len(steps) * settings.batch / task.uses_per_draw) for steps in rounds]
     seeds = [
         (settings.seed, rank(), steps.start, number + 1)
@@ -49,6 +55,7 @@ def rounds_of_batches(
 def _batches(
     task: Task, drawn: list[Sample], shape: tuple[int, int], random: np.random.Generator
 ) -> Iterator[Sample]:
+    """Deals the drawn samples out evenly into `shape`: so many batches of so many samples."""
     for indices in (random.permutation(math.prod(shape)) % len(drawn)).reshape(shape):
         samples = [task.vary(drawn[index], random) for index in indices]
         yield {key: torch.stack([sample[key] for sample in samples]) for key in samples[0]}

@@ -1,10 +1,9 @@
 """The training loop that all networks share."""
 
-import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,20 +12,19 @@ import torch
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.extras import require_extra
-from vertebra_labeler.shared.base.files import write_text
 from vertebra_labeler.shared.base.model_files import reading_part
-from vertebra_labeler.shared.base.progress import ProgressBar
+from vertebra_labeler.shared.base.training_record import learnt_cases, write_record
 from vertebra_labeler.shared.nets.loading import Networks, load_network, save_network
 
 from .batches import rounds_of_batches
-from .checkpoint import load_checkpoint, save_checkpoint
+from .checkpoint import can_resume, load_checkpoint, save_checkpoint
 from .learner import Learner
+from .monitor import Monitor
 from .ranks import rank, rank_count, wait_for_all
 from .settings import Settings
 from .task import Task
 
-_ROUND_STEPS = 50
-_VALIDATIONS = 10
+_ROUND_STEPS = 50  # A round is seeded by itself, and a checkpoint can only fall between two.
 _CHECKPOINT_SECONDS = 30
 _MOST_WORKERS = 12
 
@@ -50,7 +48,7 @@ class Run:
         workers: int | None = None,
         tensorboard: bool = False,
     ) -> "Run":
-        """Unless told otherwise, the spare cores draw samples for a GPU."""
+        """A run on that device. By default, the spare cores draw samples for a GPU."""
         if tensorboard:
             require_extra("training", "--tensorboard", "tensorboard")
         if workers is None:
@@ -62,82 +60,65 @@ class Run:
 def fit(task: Task, settings: Settings, run: Run, networks: Networks) -> None:
     """Trains one network into the run's folder, going on from its checkpoint if there is one."""
     torch.manual_seed(settings.seed)
-    description = {**asdict(settings), "trained_on": [e.case.name for e in task.training]}
-    if rank_count() > 1:
-        description["ranks"] = rank_count()
+    description = _description(task, settings, run.start)
     if run.start:
         network = load_network(run.start, task.name, networks)
-        with reading_part(run.start, task.name) as (earlier, _):
-            description |= {"width": earlier["width"], "started_from": earlier}
     else:
         network = networks[task.name](description)
     learner = Learner(task, network, settings, run.device)
     checkpoint = run.folder / "checkpoints" / f"{task.name}.safetensors"
-    first = load_checkpoint(checkpoint, learner.parts) if _resumes(checkpoint, description) else 0
-    leads = rank() == 0
-    progress = ProgressBar(task.name, settings.steps, first, shown=leads)
-    if first:
-        progress.say(f"{task.name}: resuming at step {first}")
-
-    rounds = [
-        range(start, min(start + _ROUND_STEPS, settings.steps))
-        for start in range(first, settings.steps, _ROUND_STEPS)
-    ]
-    saved_at, validated_at, note = time.monotonic(), first, ""
-    with _logger(run, task.name, first) if leads and run.tensorboard else nullcontext() as log:
-        for steps, batches in zip(
-            rounds, rounds_of_batches(task, settings, rounds, run.workers), strict=True
-        ):
-            learner.start_round()
-            losses = []
-            for step, batch in zip(steps, batches, strict=True):
-                losses.append(learner.learn(batch, step / settings.steps))
-                progress.advance(note)
-            figures = _mean_losses(task.name, losses)
-            note, finished = f"loss {figures['loss']:.3f}", steps.stop == settings.steps
-            if leads and (finished or time.monotonic() - saved_at > _CHECKPOINT_SECONDS):
-                save_checkpoint(checkpoint, learner.parts, steps.stop)
-                saved_at = time.monotonic()
-            due = finished or steps.stop - validated_at >= settings.steps / _VALIDATIONS
-            if leads and task.held_out and due:
-                scores, validated_at = task.validate(network.eval(), task.held_out), steps.stop
-                summary = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
-                progress.say(f"{task.name} validation at step {steps.stop}: {summary}")
-                figures |= {f"validation/{name}": value for name, value in scores.items()}
-            if log:
-                for name, value in figures.items():
-                    log.add_scalar(name, value, steps.stop)
-    if leads:
-        save_network(run.folder, task.name, network, description)
+    first = load_checkpoint(checkpoint, learner.parts) if can_resume(checkpoint, description) else 0
+    _learn_from(first, learner, task, settings, run, checkpoint)
+    if rank() == 0:
+        _save(network, task, description, run)
     wait_for_all()
 
 
-def _mean_losses(name: str, losses: list[dict[str, torch.Tensor]]) -> dict[str, float]:
+def _description(task: Task, settings: Settings, start: Path | None) -> dict[str, Any]:
+    """All that decides what a run learns, as its model's JSON file records it."""
+    description = {**asdict(settings), "trained_on": [e.case.name for e in task.training]}
+    if rank_count() > 1:
+        description["ranks"] = rank_count()
+    if start:
+        with reading_part(start, task.name) as (earlier, _):
+            description |= {"width": earlier["width"], "started_from": earlier}
+    return description
+
+
+def _learn_from(
+    first: int, learner: Learner, task: Task, settings: Settings, run: Run, checkpoint: Path
+) -> None:
+    """Takes the steps from `first` to the end, and keeps the checkpoint up to date."""
+    last = settings.steps
+    rounds = [range(s, min(s + _ROUND_STEPS, last)) for s in range(first, last, _ROUND_STEPS)]
+    batches = rounds_of_batches(task, settings, rounds, run.workers)
+    logs = run.folder / "logs" / task.name if run.tensorboard else None
+    saved_at = time.monotonic()
+    with closing(Monitor(task, first, last, logs)) as monitor:
+        for steps, round_batches in zip(rounds, batches, strict=True):
+            learner.start_round()
+            losses = []
+            for step, batch in zip(steps, round_batches, strict=True):
+                losses.append(learner.learn(batch, step / last))
+                monitor.end_step()
+            means = _mean_losses(task.name, losses)
+            is_due = steps.stop == last or time.monotonic() - saved_at > _CHECKPOINT_SECONDS
+            if is_due and rank() == 0:
+                save_checkpoint(checkpoint, learner.parts, steps.stop)
+                saved_at = time.monotonic()
+            monitor.end_round(learner.network, steps.stop, means)
+
+
+def _mean_losses(name: str, losses: list[dict[str, torch.Tensor]]) -> Mapping[str, float]:
     means = {key: torch.stack([step[key] for step in losses]).mean() for key in losses[0]}
     if not all(mean.isfinite() for mean in means.values()):
         raise UserError(f"the {name}'s loss is no longer a number: lower the learning rate")
     return {key: mean.item() for key, mean in means.items()}
 
 
-def _logger(run: Run, name: str, step: int) -> Any:
-    from torch.utils.tensorboard import SummaryWriter
-
-    return SummaryWriter(str(run.folder / "logs" / name), purge_step=step + 1)
-
-
-def _resumes(checkpoint: Path, description: Mapping[str, Any]) -> bool:
-    """Whether this same run has a checkpoint. Another run's work is never overwritten."""
-    record = checkpoint.with_suffix(".json")
-    weights = checkpoint.parent.parent / checkpoint.name
-    # A record holds only the settings that existed when it was written.
-    defaults = asdict(Settings(steps=0))
-    same = record.exists() and defaults | json.loads(record.read_bytes()) == description
-    resumes, taken = checkpoint.exists() and same, checkpoint.exists() or weights.exists()
-    wait_for_all()
-    if taken and not resumes:
-        raise UserError(
-            f"{weights.parent} holds a model with other settings or cases: choose a new folder"
-        )
-    if not resumes and rank() == 0:
-        write_text(record, json.dumps(description))
-    return resumes
+def _save(network: torch.nn.Module, task: Task, description: dict[str, Any], run: Run) -> None:
+    cases = [(example.case.name, example.centres) for example in task.training]
+    if run.start:
+        cases += learnt_cases(run.start, task.name)
+    write_record(run.folder, task.name, cases)
+    save_network(run.folder, task.name, network, description)

@@ -12,11 +12,12 @@ _PATIENCE = timedelta(hours=6)  # The others wait while one prepares cases or va
 
 
 def rank() -> int:
+    """This process's number among those that train together, or 0 outside `joining`."""
     return distributed.get_rank() if _joined() else 0
 
 
 def is_first_process() -> bool:
-    """Also before joining, and after."""
+    """Whether this process has rank 0. Unlike `rank`, it knows that outside `joining` too."""
     return "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
 
 
@@ -31,7 +32,7 @@ def wait_for_all() -> None:
 
 @contextmanager
 def joining(device: torch.device) -> Iterator[torch.device]:
-    """Gives this process's own device."""
+    """Joins the other processes for the length of the block, and gives this one's own device."""
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         yield device
         return
@@ -46,7 +47,10 @@ def joining(device: torch.device) -> Iterator[torch.device]:
 
 
 def average_gradients(network: nn.Module) -> None:
-    """By hand, as DistributedDataParallel cannot follow a gradient penalty's second derivative."""
+    """Replaces each gradient with its mean over the processes.
+
+    DistributedDataParallel would do this, but cannot follow a gradient penalty's second derivative.
+    """
     if _joined():
         gradients = [p.grad for p in network.parameters() if p.grad is not None]
         flat = torch.cat([gradient.flatten() for gradient in gradients]) / rank_count()

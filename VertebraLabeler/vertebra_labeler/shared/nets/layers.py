@@ -1,4 +1,4 @@
-"""Layers that both networks use, in two or three dimensions."""
+"""Layers that all networks use, in two or three dimensions."""
 
 import itertools
 from typing import Any
@@ -6,6 +6,15 @@ from typing import Any
 import torch
 from torch import nn
 from torch.nn import functional
+
+_LAYOUT_SENSITIVE = (
+    nn.Conv2d,
+    nn.Conv3d,
+    nn.ConvTranspose2d,
+    nn.ConvTranspose3d,
+    nn.BatchNorm2d,
+    nn.BatchNorm3d,
+)
 
 
 class Block(nn.Module):
@@ -24,11 +33,13 @@ class Block(nn.Module):
         return self.norm(self.convolution(features)).relu_()
 
     def fold_norm(self) -> None:
+        """Merges the norm into the convolution, which is faster but can no longer learn."""
         self.convolution = nn.utils.fuse_conv_bn_eval(self.convolution, self.norm)  # type: ignore[arg-type]
         self.norm = nn.Identity()
 
 
 def blocks(dims: int, *widths: int) -> nn.Sequential:
+    """A chain of blocks, from each of these numbers of channels to the next."""
     return nn.Sequential(*(Block(dims, *pair) for pair in itertools.pairwise(widths)))
 
 
@@ -44,7 +55,21 @@ class UpBlock(nn.Module):
         return self.blend(functional.interpolate(self.narrow(coarse), scale_factor=2.0).add_(skip))
 
 
+def on_device(network: nn.Module, device: torch.device) -> nn.Module:
+    """Moves the network to `device`, in the memory layout that suits it there."""
+    network.to(device)
+    if device.type != "mps":
+        return channels_last(network)
+    # On Apple's GPUs, many releases of torch crash or are silently wrong in these layers when
+    # their input has its channels last, as it has after a permutation.
+    for layer in network.modules():
+        if isinstance(layer, _LAYOUT_SENSITIVE):
+            layer.register_forward_pre_hook(lambda _layer, inputs: inputs[0].contiguous())
+    return network
+
+
 def channels_last(network: nn.Module) -> nn.Module:
+    """Stores the network's kernels with their channels last, where convolutions are fastest."""
     for parameter in network.parameters():
         layout = {4: torch.channels_last, 5: torch.channels_last_3d}.get(parameter.ndim)
         if layout:
@@ -57,7 +82,7 @@ def for_inference(network: nn.Module, device: torch.device, dtype: torch.dtype) 
     network.eval()
     for block in [module for module in network.modules() if isinstance(module, Block)]:
         block.fold_norm()
-    return channels_last(network.requires_grad_(False).to(device, dtype))
+    return on_device(network.requires_grad_(False).to(dtype), device)
 
 
 def run(network: nn.Module, batch: torch.Tensor) -> Any:

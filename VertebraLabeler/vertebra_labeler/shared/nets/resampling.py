@@ -10,6 +10,7 @@ from vertebra_labeler.shared.base.volume import AIR_HU, Volume
 from .devices import to_array, to_tensor
 
 METAL_HU = 3000.0
+_BINNING_SLACK = 1.15  # A block may be this much wider than asked, so 2 x 1.1 mm serves for 2 mm.
 _CHUNK_VOXELS = 1 << 20  # Small enough to stay in the processor's cache.
 
 
@@ -36,8 +37,8 @@ def binned(volume: Volume, factors: ArrayLike) -> Volume:
 
 
 def binned_for(volume: Volume, spacing: float) -> Volume:
-    """Binned as far as sampling at `spacing` allows, so that noise averages out."""
-    return binned(volume, 1.15 * spacing / volume.spacing)
+    """The volume binned as far as sampling at `spacing` allows, so that noise averages out."""
+    return binned(volume, _BINNING_SLACK * spacing / volume.spacing)
 
 
 def sample(volume: Volume, points: torch.Tensor) -> torch.Tensor:
@@ -74,7 +75,10 @@ def resampled(volume: Volume, spacing: float) -> Volume:
 
 
 def network_scale(hounsfield: torch.Tensor) -> torch.Tensor:
-    """Most of the range goes to soft tissue and marrow. Air is 0, like a convolution's padding."""
+    """Hounsfield units as the networks take them, from 0 to 2.3.
+
+    Most of the range goes to soft tissue and marrow. Air is 0, like a convolution's padding.
+    """
     lung = (hounsfield.clamp(AIR_HU, -200) - AIR_HU) * (0.3 / 800)
     tissue = (hounsfield.clamp(-200, 400) + 200) * (1.2 / 600)
     cortex = (hounsfield.clamp(400, 1400) - 400) * (0.8 / 1000)

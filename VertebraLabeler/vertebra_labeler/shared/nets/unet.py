@@ -11,7 +11,10 @@ SIZE_MULTIPLE = 8
 
 
 def cells_as_channels(scans: torch.Tensor) -> torch.Tensor:
-    """Halves the grid and loses nothing. A convolution of one channel would be far slower."""
+    """(batch, 1, z, y, x) scans on a grid of half the size, with a channel for each cell's voxel.
+
+    That loses nothing, and a convolution of one channel would be far slower.
+    """
     cells = scans[:, 0]
     for axis in (1, 2, 3):
         cells = cells.unfold(axis, CELL, CELL)
@@ -25,6 +28,8 @@ def channels_as_cells(cells: torch.Tensor) -> torch.Tensor:
 
 
 class UNet(nn.Module):
+    """From `inputs` to `outputs` channels for each cell, through three resolutions."""
+
     def __init__(self, inputs: int, outputs: int, width: int):
         super().__init__()
         self.fine = blocks(3, inputs, width, width)

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 def format_table(
     rows: Mapping[str, Mapping[str, float | None]], columns: Mapping[str, str], decimals: int = 1
 ) -> str:
-    """`columns` gives the title of each key that is shown."""
+    """The rows under their names, aligned. `columns` gives the title of each key to show."""
 
     def number(value: float | None) -> str:
-        return "-" if value is None else f"{value:.{0 if isinstance(value, int) else decimals}f}"
+        if value is None:
+            return "-"
+        return str(value) if isinstance(value, int) else f"{value:.{decimals}f}"
 
     cells = [
         list(columns.values()),

@@ -1,4 +1,8 @@
-"""Changes to a scan that leave its vertebrae where they are: scanners, bone quality, surgery."""
+"""Changes to a scan that leave its vertebrae where they are: scanners, bone quality, surgery.
+
+Each `with_` function returns a new scan, and each `add_` function draws into the one it is given.
+`points` are vertebral centres from the head down. Sizes are millimetres and values are HU.
+"""
 
 import numpy as np
 import torch
@@ -12,9 +16,16 @@ from vertebra_labeler.shared.nets.resampling import METAL_HU, binned
 
 from .drawing import draw_tube
 
+_SOFT_TISSUE_HU = 60  # The densest that muscle gets without contrast.
+_LUMBAR_PITCH_MM = 30  # The implants' sizes below are those for vertebrae this far apart.
+_NO_CUT_MM = 1e3
+
 
 def varied(scan: Volume, centres: Centres, random: Generator) -> Volume:
-    """Another patient on another scanner. Takes float voxels, and may change them in place."""
+    """The scan as if of another patient on another scanner.
+
+    It takes float voxels, and may change them in place.
+    """
     points = np.array(list(centres.values())).reshape(-1, 3)
     if random.random() < 0.7:
         scan = with_bone_density(scan, float(np.exp(random.uniform(-0.6, 0.4))))
@@ -39,18 +50,20 @@ def varied(scan: Volume, centres: Centres, random: Generator) -> Volume:
 
 
 def with_bone_density(scan: Volume, factor: float) -> Volume:
-    excess = (to_tensor(scan.voxels) - 60).clamp_(min=0)
+    """The scan with all that is denser than soft tissue made `factor` times as much so."""
+    excess = (to_tensor(scan.voxels) - _SOFT_TISSUE_HU).clamp_(min=0)
     return scan.with_voxels(scan.voxels + to_array(excess.mul_(factor - 1)))
 
 
 def with_noise(scan: Volume, hounsfield: float, random: Generator) -> Volume:
+    """The scan with white noise of that standard deviation."""
     generator = torch.Generator().manual_seed(int(random.integers(1 << 31)))
     noise = torch.randn(scan.voxels.shape, generator=generator).mul_(hounsfield)
     return scan.with_voxels(scan.voxels + to_array(noise))
 
 
 def with_kernel(scan: Volume, sharpening: float) -> Volume:
-    """A softer (-1) or sharper (above 0) reconstruction kernel."""
+    """The scan as if through a softer (down to -1) or sharper (above 0) reconstruction kernel."""
     planes = to_tensor(scan.voxels)
     padded = functional.pad(planes, (1, 1, 1, 1), "replicate")
     around = padded[:, 2:, 1:-1] + padded[:, :-2, 1:-1] + padded[:, 1:-1, 2:] + padded[:, 1:-1, :-2]
@@ -58,17 +71,19 @@ def with_kernel(scan: Volume, sharpening: float) -> Volume:
 
 
 def coarsened(scan: Volume, spacing: Array, random: Generator) -> Volume:
-    factors = np.clip(np.round(spacing / scan.spacing), 1, np.maximum(scan.shape // 4, 1)).astype(
-        int
-    )
+    """The scan binned to about that spacing, from a random first voxel."""
+    largest = np.maximum(scan.shape // 4, 1)  # Leaves four voxels along each axis.
+    factors = np.clip(np.round(spacing / scan.spacing), 1, largest).astype(int)
     return binned(scan.cropped(random.integers(factors), scan.shape), factors)
 
 
 def add_metal(scan: Volume, points: Array, random: Generator) -> None:
-    """Pedicle screws joined by two rods, with streaks, and sometimes a cage or a front plate."""
+    """Draws pedicle screws and two rods, with streaks, and sometimes a cage or a front plate."""
     count = min(len(points), int(random.integers(2, 8)))
-    run = slice(start := random.integers(len(points) - count + 1), start + count)
-    frames, sizes = vertebra_frames(points)[run], vertebra_pitches(points)[run] / 30
+    start = random.integers(len(points) - count + 1)
+    run = slice(start, start + count)
+    frames = vertebra_frames(points)[run]
+    sizes = vertebra_pitches(points)[run] / _LUMBAR_PITCH_MM
     for side in (-1, 1):
         heads = []
         for point, frame, size in zip(points[run], frames, sizes, strict=True):
@@ -90,6 +105,7 @@ def add_metal(scan: Volume, points: Array, random: Generator) -> None:
 
 
 def add_cement(scan: Volume, points: Array, random: Generator) -> None:
+    """Draws the cement of a vertebroplasty into one to three bodies."""
     for index in random.integers(len(points), size=random.integers(1, 4)):
         size = vertebra_pitches(points)[index]
         blob = points[index] + random.normal(0, 0.12 * size, (3, 3))
@@ -106,16 +122,18 @@ def add_fusion(scan: Volume, points: Array, random: Generator) -> None:
 
 
 def add_vessel(scan: Volume, points: Array, random: Generator) -> None:
-    """A contrast-filled aorta or vein in front of the spine."""
+    """Draws a contrast-filled aorta or vein in front of the spine."""
     radius = random.uniform(5, 13)
     path = points[::2] + np.array([random.uniform(-25, 25), -26 - radius, 0])
     draw_tube(scan, path + random.normal(0, 2, path.shape), radius, random.uniform(150, 550))
 
 
 def add_lesion(scan: Volume, points: Array, random: Generator) -> None:
-    """One of: contrast in the canal, a laminectomy, gas in discs, or a hole in a body."""
-    run = slice(start := random.integers(len(points) - 1), start + random.integers(2, 8))
-    sizes, behind = vertebra_pitches(points)[run], vertebra_frames(points)[run, 1]
+    """Draws contrast in the canal, a laminectomy, gas in discs, or a hole in a body."""
+    start = random.integers(len(points) - 1)
+    run = slice(start, start + random.integers(2, 8))
+    sizes = vertebra_pitches(points)[run]
+    behind = vertebra_frames(points)[run, 1]
     match random.integers(4):
         case 0:
             canal = points[run] + (6 + 0.6 * sizes[:, None]) * behind
@@ -134,8 +152,8 @@ def add_lesion(scan: Volume, points: Array, random: Generator) -> None:
 
 def shorten_last_ribs(scan: Volume, centres: Centres, length: float) -> None:
     """Turns the last pair of ribs into stumps that end `length` millimetres from the midline."""
-    levels, points = list(centres), np.array(list(centres.values()))
-    index = levels.index("L1") - 1
+    points = np.array(list(centres.values()))
+    index = list(centres).index("L1") - 1
     region = scan.around(points[index] + np.array([[-90, -10, -70], [90, 75, 10]]), 0)
     left, _, up = np.moveaxis(
         (region.points() - points[index]) @ vertebra_frames(points)[index].T, -1, 0
@@ -147,17 +165,17 @@ def shorten_last_ribs(scan: Volume, centres: Centres, length: float) -> None:
 
 
 def with_round_field(scan: Volume, centre: Array, radius: float) -> Volume:
-    """Air outside a cylinder along the scanner's axis, as in a small field of view."""
+    """The scan with air outside a cylinder along the scanner's axis, as in a small field."""
     plane = scan.cropped((0, 0, 0), (1, *scan.shape[1:])).points()
     inside = np.linalg.norm((plane - centre)[..., :2], axis=-1) < radius
     return scan.with_voxels(np.where(inside, scan.voxels, np.float32(AIR_HU)))
 
 
 def with_narrow_field(scan: Volume, points: Array, random: Generator) -> Volume:
-    """Cut close to the spine on some sides, as reformats are."""
+    """The scan cut close to the spine on some sides, as reformats are."""
     index = scan.to_index(points)
-    margins = np.where(random.random((2, 3)) < 0.7, random.uniform(20, 55, (2, 3)), 1e3)
-    margins[:, 0] = 1e3
+    margins = np.where(random.random((2, 3)) < 0.7, random.uniform(20, 55, (2, 3)), _NO_CUT_MM)
+    margins[:, 0] = _NO_CUT_MM
     return scan.cropped(
         index.min(0) - margins[0] / scan.spacing, index.max(0) + margins[1] / scan.spacing
     )

@@ -6,9 +6,11 @@ from scipy.spatial.transform import Rotation
 
 from vertebra_labeler.shared.base.volume import Array
 
+_TILT_REACH_MM = 70
+
 
 def rotation(pitch: float, tilt: float, roll: float) -> Array:
-    """Degrees about the left, posterior and superior axes."""
+    """The matrix that turns by these degrees about the left, posterior and superior axes."""
     return Rotation.from_euler("xyz", [pitch, tilt, roll], degrees=True).as_matrix()
 
 
@@ -25,5 +27,5 @@ def unbent(
     source = offsets.clone()
     source[..., axis] = across
     # Vertebrae tilt with the curve. Far from the spine the tilt fades, or the body would fold.
-    source[..., 2] += steepest * angle.cos() * 70 * (across / 70).tanh()
+    source[..., 2] += steepest * angle.cos() * _TILT_REACH_MM * (across / _TILT_REACH_MM).tanh()
     return source

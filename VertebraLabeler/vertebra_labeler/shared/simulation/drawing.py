@@ -12,7 +12,8 @@ def draw_tube(volume: Volume, path: Array, radius: float, value: float) -> None:
     edge = float(volume.spacing.mean())
     for start, end in itertools.pairwise(path):
         box = volume.around([start, end], radius + edge / 2)
-        offsets, axis = box.points() - start, end - start
+        offsets = box.points() - start
+        axis = end - start
         along = np.clip(offsets @ axis / max(axis @ axis, 1e-6), 0, 1)
         distance = np.linalg.norm(offsets - along[..., None] * axis, axis=-1)
         cover = np.clip((radius - distance) / edge + 0.5, 0, 1)

@@ -3,12 +3,16 @@
 import numpy as np
 from scipy import ndimage
 
+from vertebra_labeler.shared.base.levels import region_of
 from vertebra_labeler.shared.base.vertebra_geometry import vertebra_frames, vertebra_pitches
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
 
 from .drawing import draw_tube
 
-_FAT_HU, _MUSCLE_HU, _DISC_HU, _LUNG_HU = -95.0, 45.0, 75.0, -830.0
+_FAT_HU = -95.0
+_MUSCLE_HU = 45.0
+_DISC_HU = 75.0
+_LUNG_HU = -830.0
 BONE_WORDS = (
     "vertebrae",
     "sacrum",
@@ -30,12 +34,16 @@ def render_anatomy(
 ) -> Volume:
     """A scan from a map of organs and bones. `names` gives each label's structure."""
     contrast = random.uniform(0, 160)
-    values, is_bone = np.zeros(256, np.float32), np.zeros(256, bool)
+    values = np.zeros(256, np.float32)
+    is_bone = np.zeros(256, bool)
     for label, name in names.items():
         is_bone[int(label)] = any(word in name for word in BONE_WORDS)
-        enhances = any(word in name for word in _ENHANCING)
-        airy = "lung" in name or name == "trachea"
-        values[int(label)] = _LUNG_HU if airy else random.uniform(25, 65) + contrast * enhances
+        if "lung" in name or name == "trachea":
+            values[int(label)] = _LUNG_HU
+        elif any(word in name for word in _ENHANCING):
+            values[int(label)] = random.uniform(25, 65) + contrast
+        else:
+            values[int(label)] = random.uniform(25, 65)
     labels = anatomy.voxels.astype(np.uint8)
     body = body_around(labels > 0, anatomy.spacing)
     tissue = np.where(labels > 0, values[labels], fat_and_muscle(labels.shape, random))
@@ -52,7 +60,7 @@ def render_spine(vertebrae: Volume, centres: Centres, random: np.random.Generato
     indices = np.moveaxis(vertebrae.to_index(scan.points()), -1, 0)
     bone = ndimage.map_coordinates((vertebrae.voxels > 0).astype(np.float32), indices, order=1)
     skeleton = scan.with_voxels(bone)
-    thoracic = [level for level in centres if level[0] == "T"]
+    thoracic = [level for level in centres if region_of(level) == "thoracic"]
     for level, point, frame, pitch in zip(
         centres, points, vertebra_frames(points), vertebra_pitches(points), strict=True
     ):
@@ -70,7 +78,8 @@ def render_spine(vertebrae: Volume, centres: Centres, random: np.random.Generato
 
 def unclipped(scan: Volume, rendered: Volume) -> Volume:
     """A scan that was saved through a narrow window, with what the window cut off made up."""
-    real, low, high = scan.voxels, scan.voxels.min(), scan.voxels.max()
+    real = scan.voxels
+    low, high = real.min(), real.max()
     # Dark specks are fat; only wide dark regions are air or lung.
     airy = ndimage.binary_opening(real <= low + 8, iterations=2)
     restored = np.where(airy, np.where(rendered.voxels < -900, AIR_HU, _LUNG_HU), real)
@@ -89,17 +98,19 @@ def _rib_path(number: int, pitch: float, floating: bool) -> Array:
 
 
 def texture(shape: tuple[int, ...], sigma: float | Array, random: np.random.Generator) -> Array:
+    """Smooth noise of unit standard deviation, whose grain is `sigma` voxels."""
     noise = ndimage.gaussian_filter(random.standard_normal(shape, np.float32), sigma)
     return noise / noise.std()
 
 
 def fat_and_muscle(shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    return np.where(texture(shape, np.array([8, 3, 3]), random) > 0, _MUSCLE_HU, _FAT_HU).astype(
-        "f4"
-    )
+    """Hounsfield units of fat and muscle, in streaks along the body."""
+    is_muscle = texture(shape, np.array([8, 3, 3]), random) > 0
+    return np.where(is_muscle, _MUSCLE_HU, _FAT_HU).astype(np.float32)
 
 
 def body_around(structures: Array, spacing: Array) -> Array:
+    """A mask of the body that would hold these structures."""
     near = ndimage.maximum_filter(structures, np.round(28 / spacing).astype(int))
     return np.array([ndimage.binary_fill_holes(plane) for plane in near])
 
@@ -107,6 +118,7 @@ def body_around(structures: Array, spacing: Array) -> Array:
 def _with_skeleton(
     scan: Volume, bone: Array, centres: Centres, random: np.random.Generator
 ) -> Volume:
+    """The scan with discs between the centres, and cortex and marrow where `bone` is true."""
     points = np.array(list(centres.values()))
     for index, pitch in enumerate(vertebra_pitches(points)[:-1]):
         draw_tube(scan, points[index : index + 2], 0.55 * pitch, _DISC_HU)

@@ -47,6 +47,7 @@ def write_mask(
         UserError: If the ending is unknown, the file exists, or DICOM has no series to refer to.
 
     Example:
+        >>> from bone_masking import mask_bones
         >>> mask = mask_bones("Resources/SpineAndBoneChestCT.nii.gz")
         >>> write_mask("out/bones.nii.gz", mask, overwrite=True)
         ''

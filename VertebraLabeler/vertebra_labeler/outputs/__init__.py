@@ -64,6 +64,7 @@ def write_labelling(
         UserError: If the ending is unknown, the file exists, or the format lacks its scan.
 
     Example:
+        >>> from vertebra_labeler import label_vertebrae
         >>> labelling = label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz")
         >>> write_labelling("out/centres.csv", labelling, overwrite=True)
         ''

@@ -11,7 +11,7 @@ from pydicom.sr.coding import Code
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.references import new_series, save, source_of
-from vertebra_labeler.shared.base.terminology import VERTEBRA, level_concept
+from vertebra_labeler.shared.base.terminology import PRIVATE_SCHEME, VERTEBRA, level_concept
 from vertebra_labeler.version import __version__
 
 from .markups import HIGHEST_SHOWN_CONFIDENCE
@@ -20,9 +20,8 @@ _SERIES_NUMBER = 901
 _CERTAINTY = Code("111012", "DCM", "Certainty of Finding")
 _PROCEDURE = Code("25045-6", "LN", "CT unspecified body region")
 # DICOM's own Verification Flag needs the reviewer's name and organisation, which are not known.
-_SCHEME = "99SPINEANDBONE"
-_REVIEW_STATUS = Code("REVIEW", _SCHEME, "Review status")
-_REVIEWED = Code("REVIEWED", _SCHEME, "Reviewed")
+_REVIEW_STATUS = Code("REVIEW", PRIVATE_SCHEME, "Review status")
+_REVIEWED = Code("REVIEWED", PRIVATE_SCHEME, "Reviewed")
 
 
 def write_report(path: Path, labelling: Labelling, scan: Scan, reviewed: bool) -> str:
@@ -44,13 +43,11 @@ def write_report(path: Path, labelling: Labelling, scan: Scan, reviewed: bool) -
     content = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=observer), _PROCEDURE, groups or [nothing]
     )
-    scheme = highdicom.coding_schemes.CodingSchemeIdentificationItem(_SCHEME, "SpineAndBone")
     report = sr.Comprehensive3DSR(
         [source.header(file) for file in scan.files],
         content[0],
         is_complete=reviewed,
         is_final=reviewed,
-        coding_schemes=[scheme] if reviewed else None,
         **new_series(_SERIES_NUMBER, "Vertebral centres"),
     )
     save(path, report)

@@ -9,6 +9,7 @@ from typing import Any
 import highdicom
 import numpy as np
 import pydicom
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom.datadict import keyword_for_tag
 from pydicom.errors import BytesLengthException
 from pydicom.multival import MultiValue
@@ -18,6 +19,7 @@ from pydicom.valuerep import DA, TM
 from vertebra_labeler.errors import ScanError, UserError
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.shared.base.files import replacing
+from vertebra_labeler.shared.base.terminology import PRIVATE_SCHEME
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.version import __version__
 
@@ -93,6 +95,7 @@ def new_series(number: int, description: str) -> dict[str, Any]:
         "series_description": description,
         "manufacturer": "SpineAndBone",
         "software_versions": __version__,
+        "coding_schemes": [CodingSchemeIdentificationItem(PRIVATE_SCHEME, "SpineAndBone")],
     }
 
 

@@ -1,6 +1,8 @@
 """The slices that DICOM files hold, from their headers alone."""
 
+import functools
 import hashlib
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -249,21 +251,23 @@ def _plane_affine(
     position: Sequence[float], orientation: Sequence[float], spacing: Sequence[float]
 ) -> Array:
     """A slice's affine. ITK would make up what is missing, and heed Spacing Between Slices."""
-    usable = {
-        "position": np.size(position) == 3,
-        "orientation": np.size(orientation) == 6
-        and np.linalg.norm(np.cross(orientation[:3], orientation[3:])) > 0.9,
-        "pixel spacing": np.size(spacing) == 2 and min(spacing) > 0,
-    }
-    if absent := [name for name, is_usable in usable.items() if not is_usable]:
-        raise ScanError(f"has no {' or '.join(absent)}: export the series again")
-    across, down = unit(np.array(orientation, float).reshape(2, 3))
+    if np.size(position) != 3:
+        raise ScanError("has no position: export the series again")
     affine = np.eye(4)
-    affine[:3, 0] = unit(np.cross(across, down))
-    affine[:3, 1] = down * float(spacing[0])
-    affine[:3, 2] = across * float(spacing[1])
+    affine[:3, :3] = _plane_axes(tuple(np.ravel(orientation)), tuple(np.ravel(spacing)))
     affine[:3, 3] = position
     return affine
+
+
+@functools.lru_cache(maxsize=8)  # A series' slices share them.
+def _plane_axes(orientation: tuple[float, ...], spacing: tuple[float, ...]) -> Array:
+    """As columns: the unit normal, the step to the next row, and the step to the next column."""
+    if len(spacing) != 2 or min(spacing) <= 0:
+        raise ScanError("has no pixel spacing: export the series again")
+    if len(orientation) != 6 or np.linalg.norm(np.cross(orientation[:3], orientation[3:])) < 0.9:
+        raise ScanError("has no orientation: export the series again")
+    across, down = unit(np.reshape(orientation, (2, 3)))
+    return np.c_[unit(np.cross(across, down)), down * spacing[0], across * spacing[1]]
 
 
 def _padding(tags: Tags, scale: Scale) -> tuple[float, float] | None:
@@ -302,9 +306,10 @@ def _damaged_slice(path: Path) -> Slice:
 def _numbers(text: str) -> list[float]:
     """The values of a numeric tag, or none if any of them is not a finite number."""
     try:
-        return np.asarray_chkfinite([float(part) for part in text.split("\\")]).tolist()
+        numbers = [float(part) for part in text.split("\\")]
     except ValueError:
         return []
+    return numbers if all(map(math.isfinite, numbers)) else []
 
 
 def _printable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Telling a CT volume in Hounsfield units from anything else."""
+"""Telling a CT volume in Hounsfield units from anything else. `docs/checks.md` has the rules."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,27 @@ from numpy.typing import ArrayLike
 
 from vertebra_labeler.errors import ScanError
 
-from .volume import AIR_HU, Volume
+from .volume import AIR_HU, Array, Volume
 
 MAX_VOXELS = 4_500_000_000  # A 2 m body at 0.5 mm on a 1024 matrix has 4.2 thousand million.
 MAX_EXTENT_MM = (3000, 1200, 1200)  # Longest side first.
+_MIN_EXTENT_MM = 10
+
+_SAMPLES_ALONG_AN_AXIS = 24
+_FAT_HU, _MUSCLE_HU = -100, 50
+_LIGHTEST_FAT_HU = -40
+_AIR_SPREAD_HU = 50  # Scanners store air as -1000 or -1024.
+_SOLID_HU = -520  # Above lung, and below fat that reads 400 HU too low.
+_DEPTH_MM = 5.0  # Tissue this far from air is not blurred by it.
+# Bodies have over two thirds of their solid voxels at that depth, and dry bones about a third.
+_DEEP_SHARE_OF_A_BODY = 0.5
+_FEWEST_SAMPLES = 50
+
+
+def check_scan(scan: Volume) -> None:
+    """Raises `ScanError` unless the volume has a possible size and is in Hounsfield units."""
+    check_grid(scan.voxels.shape, scan.spacing)
+    check_hounsfield(scan.reoriented())
 
 
 def check_grid(size: Sequence[int], spacing: ArrayLike, components: int = 1) -> None:
@@ -25,31 +42,110 @@ def check_grid(size: Sequence[int], spacing: ArrayLike, components: int = 1) -> 
     if math.prod(size) > MAX_VOXELS:
         raise ScanError(f"it has {math.prod(size):,} voxels, and the limit is {MAX_VOXELS:,}")
     extent = np.sort(np.multiply(size[:3], np.asarray(spacing)[:3]))[::-1]
-    if not (extent <= MAX_EXTENT_MM).all() or extent[0] < 10:
+    if not (extent <= MAX_EXTENT_MM).all() or extent[0] < _MIN_EXTENT_MM or extent[-1] <= 0:
         sides = " x ".join(f"{side:.4g}" for side in extent)
         raise ScanError(f"its header makes it {sides} mm, which no patient is: check the spacing")
 
 
 def check_hounsfield(scan: Volume) -> None:
-    """In Hounsfield units fat and air are well below zero, and most of a body is near it."""
+    """Refuses values that do not put fat and muscle where Hounsfield units have them.
+
+    Bones that lie in air have neither, and pass.
+    """
     values = scan.voxels[tuple(slice(None, None, max(size // 48, 1)) for size in scan.shape)]
-    values = values[np.isfinite(values)].astype(np.float32)
-    if not values.size:
+    if not np.isfinite(values).any():
         raise ScanError("it holds no numbers, only NaN")
-    values = values[values > AIR_HU + 10]  # Padding can be negative in any image.
-    if (values < -40).sum() < 0.002 * values.size:
-        tissue = values[values > 500]
-        if tissue.size and (np.abs(tissue - 1020) < 150).mean() > 0.5:
-            raise ScanError(
-                "it looks like a CT that is not in Hounsfield units: its values are about 1000 "
-                "too high"
-            )
+    values, flesh = _as_numbers(values), _flesh(scan)
+    dark = values[values < _LIGHTEST_FAT_HU]
+    lies_in_air = dark.size > 0 and abs(np.median(dark) - AIR_HU) < _AIR_SPREAD_HU
+    if flesh.size or not lies_in_air:
+        _check_scale(values[values > AIR_HU + 10], flesh, lies_in_air)
+    if not flesh.size:
+        _check_not_sunk(values)
+
+
+def _as_numbers(voxels: Array) -> Array:
+    return np.nan_to_num(voxels.astype(np.float32).ravel(), nan=AIR_HU)
+
+
+def _flesh(scan: Volume) -> Array:
+    """Values sampled deep inside the body. There are none if the scan holds only thin things."""
+    reach = np.maximum(np.round(_DEPTH_MM / scan.spacing), 1)
+    reach = np.minimum(reach, (scan.shape - 1) // 4).astype(int)
+    steps = np.maximum((scan.shape - 2 * reach) // _SAMPLES_ALONG_AN_AXIS, 1)
+    # Each column is a voxel, followed by its six neighbours at that depth.
+    stars = np.stack(
+        [
+            _as_numbers(scan.voxels[tuple(map(slice, reach + by, scan.shape - reach + by, steps))])
+            for by in (0, *np.diag(reach), *-np.diag(reach))
+        ]
+    )
+    # A constant stretch is padding, or air that a narrow window has raised.
+    stars = stars[:, (stars[0] > _SOLID_HU) & (np.ptp(stars, axis=0) >= 1)]
+    deep = stars[:, (stars > _SOLID_HU).all(0)]
+    if deep.shape[1] < max(_DEEP_SHARE_OF_A_BODY * stars.shape[1], _FEWEST_SAMPLES):
+        return np.empty(0)
+    return np.median(deep, axis=0)  # It removes most of the noise.
+
+
+def _check_scale(values: Array, flesh: Array, lies_in_air: bool) -> None:
+    """`values` leaves out padding, which can be negative in any image."""
+    has_fat = np.count_nonzero(values < _LIGHTEST_FAT_HU) >= 0.002 * values.size
+    if not has_fat and _mostly_near(values[values > 500], 1020):
         raise ScanError(
-            "it is an MRI, or another image that is not a CT in Hounsfield units: nothing in it "
+            "it looks like a CT that is not in Hounsfield units: its values are about 1000 too high"
+        )
+    if (has_fat or lies_in_air) and flesh.size and (_reads_high(flesh) or _reads_low(flesh)):
+        fat, muscle = np.percentile(flesh[flesh > np.median(flesh) - 300], [15, 75])
+        shift = 50 * round((_FAT_HU + _MUSCLE_HU - fat - muscle) / 100)
+        raise ScanError(
+            f"its values are offset, as in cone-beam CT: its soft tissue reads {fat:.0f} to "
+            f"{muscle:.0f}, where Hounsfield units give {_FAT_HU} to {_MUSCLE_HU}. Convert it "
+            f"again from DICOM, or shift its tissue by about {shift:+d}"
+        )
+    if not has_fat:
+        raise ScanError(
+            "it is an MRI, or its values are too high for a CT in Hounsfield units: nothing in it "
             "is as dark as fat"
         )
-    solid = values[values > -400]
-    if (np.abs(solid) < 250).sum() < 0.1 * solid.size:
+    solid = values[
+        values > max(-400, values.min(initial=0))
+    ]  # A narrow window heaps air at the minimum.
+    if np.count_nonzero(np.abs(solid) < 250) < 0.1 * solid.size:
         raise ScanError(
             "it is not a CT in Hounsfield units: nothing in it has the density of soft tissue"
+        )
+
+
+def _mostly_near(values: Array, middle: float) -> bool:
+    return bool(np.count_nonzero(np.abs(values - middle) < 150) > values.size / 2)
+
+
+def _reads_high(flesh: Array) -> bool:
+    """Whether there is no fat or muscle, and much that is brighter than a contrast-filled liver."""
+    tissue = flesh[flesh > -250]  # Lung that has been raised too stays below this.
+    return bool(
+        np.count_nonzero(tissue < _MUSCLE_HU - 5) < 0.03 * tissue.size
+        and np.percentile(tissue, 75) > 170
+    )
+
+
+def _reads_low(flesh: Array) -> bool:
+    """Whether some tissue is darker than any fat, and muscle is missing from its place.
+
+    Diseased lung is that dark too, but the muscle around it then reads as usual.
+    """
+    like_muscle = (np.abs(flesh - _MUSCLE_HU) < 60).mean()
+    return bool((flesh < -230).mean() > 0.015 and (flesh < -120).mean() > 1.2 * like_muscle)
+
+
+def _check_not_sunk(values: Array) -> None:
+    """Refuses a body whose flesh reads so low that only its bones seem to be there."""
+    lung, sunk, solid = np.histogram(values, (-850, -680, -300, np.inf))[0]
+    # A rescale intercept applied twice puts fat below air. Unlike padding, fat varies.
+    fat = values[(values > -1170) & (values < -1075)]
+    if sunk > max(4 * solid, lung) or (fat.size > 0.01 * values.size and np.ptp(fat) >= 1):
+        raise ScanError(
+            "its values are 400 or more too low for a CT in Hounsfield units: convert it again "
+            "from DICOM"
         )

@@ -10,25 +10,29 @@ from .shared.base.volume import SUPERIOR, Array, unit
 PIXEL_MM = 2.0
 _SMOOTHING_MM = 10.0
 _DIRECTION_SMOOTHING_MM = 16.0  # Stiffer than the line, so that cross-sections seldom fold.
+_END_MM = 25  # About one vertebra, which gives an end its direction.
 
 
 def interpolated(at: ArrayLike, knots: Array, values: Array) -> Array:
+    """Rows of `values`, which belong to `knots`, linearly interpolated at other places."""
     return np.stack([np.interp(at, knots, column) for column in values.T], -1)  # type: ignore[arg-type]
 
 
 def arc_lengths(points: Array) -> Array:
+    """The distance along a polyline to each of its points."""
     return np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
 
 
 def evenly_spaced(points: Array, step: float) -> Array:
+    """Points along a polyline, `step` millimetres apart."""
     lengths = arc_lengths(points)
     return interpolated(np.arange(0, lengths[-1] + step / 2, step), lengths, points)
 
 
 def extended(points: Array, above: float, below: float, down: Array = -SUPERIOR) -> Array:
-    """The polyline carried on past both ends, in the direction of its last 25 mm."""
+    """The polyline carried on past both ends, in the direction of its last stretch."""
     lengths = arc_lengths(points)
-    inner = interpolated([25, lengths[-1] - 25], lengths, points)
+    inner = interpolated([_END_MM, lengths[-1] - _END_MM], lengths, points)
     # `down` settles a line too short to have a direction of its own.
     top, bottom = unit(np.array([points[0] - inner[0] - down, points[-1] - inner[1] + down]))
     return np.vstack([points[0] + above * top, points, points[-1] + below * bottom])
@@ -44,7 +48,10 @@ def smoothed(values: Array, sigma: float) -> Array:
 
 @dataclass(frozen=True)
 class CentreLine:
-    """One cross-section for each row of a straightened view, from the head down."""
+    """One cross-section for each row of a straightened view, from the head down.
+
+    Each array is (row, 3), in LPS: the section's middle, and the patient's two directions in it.
+    """
 
     points: Array
     left: Array

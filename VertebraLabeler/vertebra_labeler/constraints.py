@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from .errors import ConstraintError
 from .shared.base.levels import ALL_LEVELS, LUMBAR_COUNTS, THORACIC_COUNTS
 
+__all__ = ["Constraints", "Pin"]
+
 Position = tuple[float, float, float]  # LPS millimetres
 
 
@@ -16,7 +18,15 @@ def as_position(point: Iterable[float]) -> Position:
 
 @dataclass(frozen=True)
 class Pin:
-    """A vertebra is centred here; with a level, it is that one."""
+    """A place where a vertebra is known to be centred.
+
+    Attributes:
+        position: The centre of its body, as (left, posterior, superior) millimetres.
+        level: Its name, such as "L1". None leaves the name to the image.
+
+    Raises:
+        ConstraintError: The name is not a level.
+    """
 
     position: Position
     level: str | None = None
@@ -30,20 +40,35 @@ class Pin:
 
 @dataclass(frozen=True)
 class Constraints:
+    """All that is known about a spine, for `decode` to obey.
+
+    Attributes:
+        pins: Places where a vertebra is centred.
+        no_vertebra: Places where none is, in LPS millimetres.
+        thoracic: The number of thoracic vertebrae: 11, 12 or 13. None leaves it to the image.
+        lumbar: The number of lumbar vertebrae: 5 or 6. None leaves it to the image.
+
+    Raises:
+        ConstraintError: A count is not one of those.
+
+    Example:
+        >>> Constraints(pins=(Pin((0.0, 40.0, -310.0), "L6"),)).counts()
+        (None, 6)
+    """
+
     pins: tuple[Pin, ...] = ()
     no_vertebra: tuple[Position, ...] = ()
-    thoracic: int | None = None  # The number of thoracic vertebrae. None leaves it to the image.
+    thoracic: int | None = None
     lumbar: int | None = None
 
     def __post_init__(self) -> None:
-        if self.thoracic not in (None, *THORACIC_COUNTS) or self.lumbar not in (
-            None,
-            *LUMBAR_COUNTS,
-        ):
+        thoracic_is_possible = self.thoracic in (None, *THORACIC_COUNTS)
+        lumbar_is_possible = self.lumbar in (None, *LUMBAR_COUNTS)
+        if not (thoracic_is_possible and lumbar_is_possible):
             raise ConstraintError("a spine has 11, 12 or 13 thoracic and 5 or 6 lumbar vertebrae")
 
     def counts(self) -> tuple[int | None, int | None]:
-        """The counts that were declared, or that a pinned T13 or L6 implies."""
+        """The thoracic and lumbar counts that were declared, or that a pinned name implies."""
         named = {pin.level for pin in self.pins}
         return (
             self.thoracic or (13 if "T13" in named else None),

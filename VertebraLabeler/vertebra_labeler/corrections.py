@@ -19,13 +19,17 @@ from .labelling import Labelling, Numbering
 from .shared.base.levels import counts_of, level_names
 from .shared.base.volume import Move
 
+__all__ = ["Draft"]
+
 FORMAT_VERSION = 1
-_SAME_PLACE_MM = 5.0
-_BESIDE_SPINE_MM = 45.0
+_SAME_PLACE_MM = 5.0  # A click this near to a point means that point.
+_BESIDE_SPINE_MM = 45.0  # A click further than this from the line is not on a vertebral body.
 
 
 @dataclass(frozen=True)
 class Mark:
+    """One point of a draft, and what the user has chosen about it."""
+
     level: str
     position: Position
     placed: bool = False  # The user chose the position.
@@ -33,35 +37,60 @@ class Mark:
 
     @property
     def pinned(self) -> bool:
+        """Whether the user has vouched for a vertebra here."""
         return self.placed or self.named
 
 
 @dataclass(frozen=True)
 class Draft:
-    """Points with consecutive names, and all that the user has said about them."""
+    """Points with consecutive names, and all that the user has said about them.
+
+    Begin with `start`, and read the result from `labelling`. Each edit returns a new draft, with
+    the other points renumbered to fit, or raises `ConstraintError` if no spine can agree with it.
+    Positions are (left, posterior, superior) millimetres. Nothing here needs torch.
+
+    Attributes:
+        evidence: What the networks saw.
+        marks: The points, from the head down.
+        deleted: Places where the user has said that there is no vertebra.
+        nameless: Points that were pushed past C1 or S2. They return if names come free.
+        thoracic: The number of thoracic vertebrae, if the user has declared it.
+        lumbar: The same for lumbar vertebrae.
+        reviewed: Whether the user has checked all points. Any edit clears it.
+
+    Example:
+        >>> from vertebra_labeler import label_vertebrae
+        >>> draft = Draft.start(label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz").evidence)
+        >>> corrected = draft.renamed("T12", "L1")
+        >>> corrected.labelling.anchors[-1]
+        'your L1'
+    """
 
     evidence: Evidence = field(repr=False, compare=False)
-    marks: tuple[Mark, ...] = ()  # From the head down.
+    marks: tuple[Mark, ...] = ()
     deleted: tuple[Position, ...] = ()
-    nameless: tuple[Position, ...] = ()  # Pushed past C1 or S2. They return if names come back.
-    thoracic: int | None = None  # Declared counts.
+    nameless: tuple[Position, ...] = ()
+    thoracic: int | None = None
     lumbar: int | None = None
     reviewed: bool = False
 
     @classmethod
     def start(cls, evidence: Evidence) -> Draft:
+        """A draft of the likeliest spine, with no correction yet."""
         return cls(evidence)._with(find_numbering(evidence))
 
     @functools.cached_property
     def labelling(self) -> Labelling:
+        """The points as they stand, with their confidences."""
         return assess(self.evidence, self._constraints(), self._numbering())
 
     @property
     def is_corrected(self) -> bool:
+        """Whether it holds any work of the user's."""
         return self.reviewed or self._constraints() != Constraints()
 
     def relabelled(self, evidence: Evidence) -> Draft:
-        """Takes new evidence. A correction vouches for the other points too, so they all stay."""
+        """The draft for new evidence. If it has any correction, all of its points stay."""
         if not self.marks or not self.is_corrected:
             return Draft.start(evidence)
         draft = replace(self, evidence=evidence)
@@ -84,12 +113,15 @@ class Draft:
         )
 
     def moved(self, level: str, position: Position) -> Draft:
+        """The draft with one point at a new position."""
         draft = self._changing(level, position=position, placed=True)
         return draft._renumbered(keep_names=True)
 
     def added(self, position: Position) -> Draft:
-        point, line = np.array(position), self.evidence.points
-        beside = 0 < self.evidence.along(point)[0] < self.evidence.along(line[-1])[0]
+        """The draft with one more vertebra, centred at `position`."""
+        point = np.array(position)
+        line_length = self.evidence.along(self.evidence.points[-1])[0]
+        beside = 0 < self.evidence.along(point)[0] < line_length
         if beside and self.evidence.distance(point)[0] > _BESIDE_SPINE_MM:
             raise ConstraintError("that point is not on the spine: put it in another point list")
         for mark in self.marks:
@@ -98,30 +130,32 @@ class Draft:
         deleted = tuple(
             place for place in self.deleted if math.dist(place, position) > 2 * _SAME_PLACE_MM
         )
-        return replace(
-            self, marks=(*self.marks, Mark("", position, placed=True)), deleted=deleted
-        )._renumbered()
+        marks = (*self.marks, Mark("", position, placed=True))
+        return replace(self, marks=marks, deleted=deleted)._renumbered()
 
     def without(self, *levels: str) -> Draft:
+        """The draft without the points that have these names."""
         gone = [self._mark(level) for level in levels]
         marks = tuple(mark for mark in self.marks if mark not in gone)
         deleted = (*self.deleted, *(mark.position for mark in gone))
         return replace(self, marks=marks, deleted=deleted)._renumbered(keep_names=True)
 
     def renamed(self, level: str, name: str) -> Draft:
+        """The draft with the point `level` pinned to `name`."""
         return self._changing(level, level=name.strip().upper(), named=True)._renumbered()
 
     def unpinned(self, level: str) -> Draft:
-        """Lets later edits rename the point again."""
+        """The draft with a point's name unpinned, so that later edits may change it."""
         return self._changing(level, named=False)
 
     def shifted(self, steps: int) -> Draft:
-        """Gives every point the name `steps` further down the spine."""
+        """The draft with every name moved `steps` levels down the spine, or up if negative."""
         if not self.marks:
             return self
         shown = counts_of(self._numbering())
         names = level_names(self.thoracic or shown[0], self.lumbar or shown[1])
-        marks, nameless = [], self.nameless
+        marks = []
+        nameless = self.nameless
         for mark in self.marks:
             rank = names.index(mark.level) + steps
             if 0 <= rank < len(names):
@@ -130,17 +164,17 @@ class Draft:
                 raise ConstraintError(f"{mark.level} would have no name: delete it first")
             else:
                 nameless += (mark.position,)
-        if not any(mark.named for mark in marks):
+        if not any(mark.named for mark in marks):  # One pinned name holds the shift in place.
             marks[len(marks) // 2] = replace(marks[len(marks) // 2], named=True)
         return replace(self, marks=tuple(marks), nameless=nameless)._renumbered(keep_names=True)
 
     def declared(self, thoracic: int | None, lumbar: int | None) -> Draft:
-        return replace(self, thoracic=thoracic, lumbar=lumbar, reviewed=False)._renumbered(
-            by_image=True
-        )
+        """The draft for a spine with these counts. None leaves a count to the image."""
+        draft = replace(self, thoracic=thoracic, lumbar=lumbar, reviewed=False)
+        return draft._renumbered(by_image=True)
 
     def with_alternative(self) -> Draft:
-        """Takes the other plausible numbering."""
+        """The draft with its labelling's alternative numbering, if there is one."""
         other = self.labelling.alternative
         if other is None:
             return self
@@ -148,7 +182,7 @@ class Draft:
         return replace(draft._with(other.centres), nameless=())
 
     def to_json(self) -> str:
-        """Everything but the evidence, which is large and stays the same from edit to edit."""
+        """The draft as text, without the evidence, which is large and the same for every edit."""
         stored = {
             name: getattr(self, name)
             for name in ("deleted", "nameless", "thoracic", "lumbar", "reviewed")
@@ -158,6 +192,7 @@ class Draft:
 
     @classmethod
     def from_json(cls, text: str, evidence: Evidence) -> Draft:
+        """Reads the text of `to_json`, and joins it to its evidence."""
         stored = json.loads(text)
         if stored.pop("format") > FORMAT_VERSION:
             raise UserError("these labels were saved by a newer version of SpineAndBone")
@@ -190,6 +225,7 @@ class Draft:
         return Constraints(pins, self.deleted, self.thoracic, self.lumbar)
 
     def _with(self, numbering: Numbering) -> Draft:
+        """The draft with these points. Those that it already had keep their pins."""
         known = {mark.position: mark for mark in self.marks}
         marks = (
             replace(known.get(place, Mark(level, place)), level=level)
@@ -198,6 +234,7 @@ class Draft:
         return replace(self, marks=tuple(marks), reviewed=False)
 
     def _renumbered(self, keep_names: bool = False, by_image: bool = False) -> Draft:
+        """The same points with consecutive names, by the first of `_attempts` that works."""
         if not self.marks:
             return self._with({})
         for constraints, others in self._attempts(keep_names, by_image):
@@ -217,7 +254,11 @@ class Draft:
     def _attempts(
         self, keep_names: bool, by_image: bool
     ) -> Iterable[tuple[Constraints, list[Pin]]]:
-        """Ways to number the points, the least surprising first."""
+        """Ways to number the points, the least surprising first.
+
+        With `keep_names`, the first is to change no name. With `by_image`, the usual counts of
+        vertebrae are not preferred to those that the image shows.
+        """
         constraints = self._constraints()
         nameless = [Pin(place) for place in self.nameless]
         if keep_names:

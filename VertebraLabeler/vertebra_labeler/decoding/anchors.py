@@ -19,13 +19,18 @@ _SEEN_PROBABILITY = 0.5
 
 @dataclass(frozen=True)
 class Anchors:
+    """The anchors that the image shows, judged against one numbering."""
+
     agreeing: tuple[str, ...]
     contradicted: bool  # An anchor was seen on a vertebra whose name cannot have it.
 
 
 def find_anchors(evidence: Evidence, numbering: Numbering) -> Anchors:
-    levels, along = list(numbering), evidence.along(np.array(list(numbering.values())))
-    agreeing, contradicted = [], False
+    """Looks for an anchor on each vertebra of the numbering."""
+    levels = list(numbering)
+    along = evidence.along(np.array(list(numbering.values())))
+    agreeing = []
+    contradicted = False
     for level, chances in zip(levels, evidence.at(along, evidence.roles), strict=True):
         seen = Role(chances.argmax())
         if seen not in _NAMES or chances[seen] < _SEEN_PROBABILITY:

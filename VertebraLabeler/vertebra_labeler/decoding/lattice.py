@@ -11,16 +11,18 @@ from vertebra_labeler.shared.base.volume import Array
 from .spine_states import State
 
 IMPOSSIBLE = -1e9  # Finite, so that sums and differences of scores stay numbers.
+_NEGLIGIBLE = -60  # Scores this far below the best add nothing, and would underflow slowly.
 
 
 def _log_sum(scores: Array, axis: int) -> Array:
+    """The logarithm of the sum of the scores' exponentials."""
     top = scores.max(axis, keepdims=True)
-    return top.squeeze(axis) + np.log(np.exp(np.maximum(scores - top, -60)).sum(axis))
+    return top.squeeze(axis) + np.log(np.exp(np.maximum(scores - top, _NEGLIGIBLE)).sum(axis))
 
 
 @dataclass(frozen=True)
 class Lattice:
-    """Log scores. A path takes consecutive states at ever later candidates."""
+    """Log scores of spines. Each is a path through consecutive states at later candidates."""
 
     states: Sequence[State]
     nodes: Array  # (state, candidate)
@@ -45,7 +47,8 @@ class Lattice:
 
     def marginals(self) -> Array:
         """The probability that the spine has each state at each candidate."""
-        before, after = self._forward(_log_sum), self.last.copy()
+        before = self._forward(_log_sum)
+        after = self.last.copy()
         count = self.nodes.shape[1]
         backs = np.arange(len(self.steps))[:, None]
         later = np.minimum(np.arange(count) + backs + 1, count - 1)
@@ -59,6 +62,7 @@ class Lattice:
         return np.exp(before + after - _log_sum((before + self.last).ravel(), 0))
 
     def _forward(self, combine: Callable[[Array, int], Array]) -> Array:
+        """For each (state, candidate), the combined score of all paths that lead to it."""
         earlier = np.maximum(
             np.arange(self.nodes.shape[1]) - np.arange(len(self.steps))[:, None] - 1, 0
         )

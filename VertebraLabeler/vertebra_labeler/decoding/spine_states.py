@@ -19,6 +19,8 @@ _UNSEEN_ANCHOR = -40.0
 
 @dataclass(frozen=True)
 class State:
+    """One level of a spine whose region has a given count, such as T12 of thirteen."""
+
     level: str
     appearance: Appearance
     parents: tuple[int, ...]  # The states that may lie directly above.

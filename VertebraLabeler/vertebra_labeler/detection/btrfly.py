@@ -17,6 +17,8 @@ TYPICAL_PITCH_MM = 22.0
 
 
 class BtrflyOutput(NamedTuple):
+    """The heat maps of both views, and the row head's outputs."""
+
     maps: torch.Tensor  # (batch, view, row, column, background and levels) heat maps
     across: torch.Tensor  # (batch, view, row, column) logits of where the spine crosses the row
     roles: torch.Tensor  # (batch, role, row) logits
@@ -27,6 +29,7 @@ class BtrflyOutput(NamedTuple):
 
 
 def _middle(features: torch.Tensor) -> torch.Tensor:
+    """The middle half of the columns."""
     quarter = features.shape[-1] // 4
     # Sliced with channels last, so that the gradient keeps that layout: twice as fast to train.
     return features.permute(0, 2, 3, 1)[:, :, quarter:-quarter].contiguous().permute(0, 3, 1, 2)
@@ -60,12 +63,14 @@ class _Arm(nn.Module):
 
     def ascend(self, joint: torch.Tensor, skips: list[torch.Tensor]) -> torch.Tensor:
         features = _middle(joint)
-        for rise, skip in zip(self.up, reversed(skips), strict=True):
-            features = rise(features, _middle(skip))
+        for up_block, skip in zip(self.up, reversed(skips), strict=True):
+            features = up_block(features, _middle(skip))
         return features
 
 
 class Btrfly(nn.Module):
+    """Takes a (batch, view, slab, row, column) stack of projections. `width` sets its size."""
+
     def __init__(self, width: int):
         super().__init__()
         self.arms = nn.ModuleList([_Arm(width), _Arm(width)])

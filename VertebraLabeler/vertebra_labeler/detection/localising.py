@@ -27,19 +27,25 @@ _RIDGE_HEAT = 0.33  # A ridge gains from cells above this, so it bridges short w
 _CERTAIN_HEAT = 0.74  # Held-out spines peak above 0.8, and other bones below 0.7.
 _CERTAIN_SLICES = 2
 _BOX_PADDING_MM = 20.0
+_UNMARKED_SPINE_MM = 35.0  # About one vertebra.
+_RIDGE_REACH = 2  # Cells that the ridge may move sideways from one slice to the next.
 VOXEL_MM = 4.0
 
 
 @dataclass(frozen=True)
 class Spine:
+    """Where the localiser sees the spine."""
+
     heat: Volume
     ridge: Array  # The heat map's crest, one LPS point a slice, in the order the header calls down.
     posterior: Array  # The patient's back, as the anatomy shows it.
 
     def box(self) -> Array:
+        """The low and high LPS corners of a box around the spine."""
         return box_of_heat(self.heat)
 
     def line(self) -> CentreLine:
+        """A smooth line along the ridge, for the Btrfly's first look."""
         left = np.cross(-SUPERIOR, self.posterior)
         return CentreLine.through(self.ridge, left, -SUPERIOR, LINE_MARGIN_MM)
 
@@ -55,10 +61,9 @@ def heat_at(centres: Centres, scan: Volume, cells: torch.Tensor, sigma: float) -
     if not centres:
         return torch.zeros(cells.shape[:-1])
     # The spine goes on past the last marked centre, unless that is its end.
-    margins = [0.0 if end in centres else 35.0 for end in ("C1", "S2")]
-    line = to_tensor(
-        evenly_spaced(extended(np.array(list(centres.values())), margins[0], margins[1]), 4)
-    )
+    above, below = (0.0 if end in centres else _UNMARKED_SPINE_MM for end in ("C1", "S2"))
+    points = extended(np.array(list(centres.values())), above, below)
+    line = to_tensor(evenly_spaced(points, VOXEL_MM))
     distance = torch.cdist(cells.reshape(-1, 3), line).amin(1).view(cells.shape[:-1])
     heights = scan.corners()[:, 2]
     in_scan = (cells[..., 2] > heights.min() - 2) & (cells[..., 2] < heights.max() + 2)
@@ -68,7 +73,9 @@ def heat_at(centres: Centres, scan: Volume, cells: torch.Tensor, sigma: float) -
 def true_heat(centres: Centres, scan: Volume) -> Volume:
     """The heat map that a perfect localiser would give."""
     points = np.array(list(centres.values()))
-    low, size = points.min(0) - 60, (np.ptp(points, axis=0) + 120) // VOXEL_MM
+    margin = 60  # Millimetres, at which the heat has died away.
+    low = points.min(0) - margin
+    size = (np.ptp(points, axis=0) + 2 * margin) // VOXEL_MM
     grid = Volume.axial(np.empty(size.astype(int)[::-1]), VOXEL_MM, low)
     return grid.with_voxels(to_array(heat_at(centres, scan, grid_points(grid), HEAT_SIGMA_MM)))
 
@@ -76,17 +83,12 @@ def true_heat(centres: Centres, scan: Volume) -> Volume:
 @torch.no_grad()
 def localise(network: nn.Module, scan: Volume) -> Spine | None:
     """The spine, or None when the scan holds none."""
-    overview = resampled(scan, VOXEL_MM)
-    filled = overview.voxels > AIR_HU / 2
-    if not filled.any():
+    body = _cut_to_body(resampled(scan, VOXEL_MM))
+    if body is None:
         return None
-    extents = [np.flatnonzero(filled.any(others)) for others in ((1, 2), (0, 2), (0, 1))]
-    body = overview.cropped([e[0] - 2 for e in extents], [e[-1] + 3 for e in extents])
     padding = [amount for size in body.shape[::-1] for amount in (0, int(-size % SIZE_MULTIPLE))]
-    output = run(
-        network, functional.pad(network_scale(to_tensor(body.voxels)), padding)[None, None]
-    )
-    output = output[0].cpu()
+    padded = functional.pad(network_scale(to_tensor(body.voxels)), padding)
+    output = run(network, padded[None, None])[0].cpu()
     first_cell = body.to_lps(np.full(3, (CELL - 1) / 2))
     heat = Volume.axial(to_array(output[0].sigmoid()), VOXEL_MM * CELL, first_cell)
 
@@ -99,12 +101,23 @@ def localise(network: nn.Module, scan: Volume) -> Spine | None:
     return Spine(heat, ridge, unit(np.array([x, y, 0])))
 
 
+def _cut_to_body(overview: Volume) -> Volume | None:
+    """The box around all that is not air, with two voxels to spare. None if all is air."""
+    filled = overview.voxels > AIR_HU / 2
+    if not filled.any():
+        return None
+    spans = [np.flatnonzero(filled.any(others)) for others in ((1, 2), (0, 2), (0, 1))]
+    return overview.cropped([span[0] - 2 for span in spans], [span[-1] + 3 for span in spans])
+
+
 def _best_ridge(heat: Array) -> Array:
     """The cells, one a slice from the top down, of the connected path that gathers most heat."""
     totals, came_from = [], []
     total = torch.zeros(heat.shape[1:])
     for gain in to_tensor(heat) - _RIDGE_HEAT:
-        best, source = functional.max_pool2d(total[None], 5, 1, 2, return_indices=True)
+        best, source = functional.max_pool2d(
+            total[None], 2 * _RIDGE_REACH + 1, 1, _RIDGE_REACH, return_indices=True
+        )
         came_from.append(torch.where(best[0] > 0, source[0], -1).flatten())
         total = gain + best[0].clamp(min=0)
         totals.append(total.flatten())
@@ -112,7 +125,8 @@ def _best_ridge(heat: Array) -> Array:
     path = []
     while cell >= 0:
         path.append((plane, *divmod(cell, heat.shape[2])))
-        plane, cell = plane - 1, int(came_from[plane][cell])
+        cell = int(came_from[plane][cell])
+        plane -= 1
     return np.array(path)
 
 
@@ -124,7 +138,7 @@ def _crest(heat: Array, cell: Array) -> Array:
 
 
 class Localiser(UNet):
-    """Output channels, for each cell: the heat map's logit, and the posterior direction (x, y)."""
+    """A 3D U-net that gives each cell a heat logit and the posterior direction's (x, y)."""
 
     def __init__(self, width: int):
         super().__init__(CELL_VOXELS, 3, width)

@@ -11,6 +11,7 @@ from vertebra_labeler.shared.nets.resampling import binned_for, network_scale, s
 COLUMNS = 64
 SLABS = 8
 REACH_MM = COLUMNS * PIXEL_MM / 2
+_SPARE_MM = 12  # The line of the second look differs a little from the first.
 
 # Each slab is (from, to) in millimetres off the line. Means show discs; maxima show ribs.
 _SAGITTAL_MEANS = ((0, 4), (4, 10), (10, 16))  # Both sides together.
@@ -26,7 +27,7 @@ def column_offsets(columns: int = COLUMNS) -> Array:
 
 def spine_region(scan: Volume, points: Array) -> Volume:
     """The part of the scan that projections along `points` read, binned to their resolution."""
-    return binned_for(scan.around(points, REACH_MM + 12), PIXEL_MM)
+    return binned_for(scan.around(points, REACH_MM + _SPARE_MM), PIXEL_MM)
 
 
 def straighten(region: Volume, line: CentreLine) -> torch.Tensor:

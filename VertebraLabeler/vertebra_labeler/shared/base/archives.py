@@ -22,6 +22,7 @@ _DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, lzma.LZM
 def write_archive(
     path: Path, index: dict[str, Any], arrays: Mapping[str, Array], packed: bool = True
 ) -> None:
+    """Writes an archive in one step. With `packed`, it is compressed."""
     # LZMA, which np.savez cannot choose, keeps a corpus small enough to carry to another machine.
     with replacing(path) as scratch:
         pack_archive(scratch, index, arrays, zipfile.ZIP_LZMA if packed else zipfile.ZIP_STORED)
@@ -30,6 +31,7 @@ def write_archive(
 def pack_archive(
     target: Path | IO[bytes], index: dict[str, Any], arrays: Mapping[str, Array], compression: int
 ) -> None:
+    """Writes an archive straight into `target`, with one of `zipfile`'s compressions."""
     with zipfile.ZipFile(target, "w", compression, compresslevel=1) as archive:
         for key, array in {**arrays, "index": np.array(json.dumps(index))}.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
@@ -40,7 +42,10 @@ def pack_archive(
 def reading_archive(
     source: Path | IO[bytes], version: int, complaint: str
 ) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
-    """The index and the arrays. If the block cannot use them, the user gets `complaint`."""
+    """Gives the index and the arrays of an archive whose format is at most `version`.
+
+    If they are damaged, or the `with` block cannot use them, the user gets `complaint`.
+    """
     try:
         with np.load(source) as arrays:
             index = json.loads(str(arrays["index"]))

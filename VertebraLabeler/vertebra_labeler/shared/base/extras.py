@@ -8,6 +8,7 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Raises `UserError`, naming the pip extra to install, if any of the modules is missing."""
     if missing := [_DISTRIBUTIONS.get(name, name) for name in modules if not find_spec(name)]:
         raise UserError(
             f"{purpose} needs {' and '.join(missing)}: install this package with its [{extra}] "

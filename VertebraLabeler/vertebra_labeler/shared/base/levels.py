@@ -7,6 +7,7 @@ from enum import IntEnum
 THORACIC_COUNTS = (12, 11, 13)
 LUMBAR_COUNTS = (5, 6)
 REGIONS = ("cervical", "thoracic", "lumbosacral")
+_REGION_OF_LETTER = {"C": "cervical", "T": "thoracic", "L": "lumbosacral", "S": "lumbosacral"}
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE = (86, 180, 233), (230, 159, 0)
 
@@ -26,18 +27,24 @@ SACRUM_LABEL = 26
 
 
 def region_of(level: str) -> str:
-    return REGIONS[min("CTLS".index(level[0]), 2)]
+    """Which of `REGIONS` a level belongs to."""
+    return _REGION_OF_LETTER[level[0]]
 
 
 def colour_of(level: str) -> tuple[int, int, int]:
-    """Regions alternate between two colours, as a Slicer point list can show no more."""
+    """A level's RGB colour. Regions alternate between two, as a point list can show no more."""
     return BLUE if level[0] in "CL" else ORANGE
 
 
 def counts_of(levels: Collection[str]) -> tuple[int, int]:
     """The thoracic and lumbar counts that a run of consecutive levels shows; else the usual."""
-    eleven = "T11" in levels and "L1" in levels and "T12" not in levels
-    return 13 if "T13" in levels else 11 if eleven else 12, 6 if "L6" in levels else 5
+    if "T13" in levels:
+        thoracic = 13
+    elif "T11" in levels and "L1" in levels and "T12" not in levels:
+        thoracic = 11
+    else:
+        thoracic = 12
+    return thoracic, 6 if "L6" in levels else 5
 
 
 class Role(IntEnum):
@@ -68,20 +75,27 @@ _FIRST_INNER_LAST = {
 
 @dataclass(frozen=True)
 class Appearance:
+    """What the Btrfly should see on one vertebra."""
+
     role: Role
     channels: tuple[int, ...]  # The level maps that may respond to it, likeliest first.
 
 
 def appearance_of(level: str, thoracic: int = 12, lumbar: int = 5) -> Appearance:
-    """A T13 looks like the usual T12 and an L6 like the usual L5, so neither needs its own map."""
+    """How a level looks in a spine with the given counts.
+
+    A T13 looks like the usual T12 and an L6 like the usual L5, so neither needs its own map.
+    """
     letter, number = level[0], int(level[1:])
     count, usual = {"C": (7, 7), "T": (thoracic, 12), "L": (lumbar, 5), "S": (2, 2)}[letter]
     first, inner, last = _FIRST_INNER_LAST[letter]
-    from_below = number + usual - count
+    from_below = number + usual - count  # Its number if counted up from a usual region's end.
     if number == 1:
-        role, numbers = first, [number]
+        role = first
+        numbers = [number]
     elif number == count:
-        role, numbers = last, [from_below]
+        role = last
+        numbers = [from_below]
     else:
         role = Role.AXIS if level == "C2" else inner
         numbers = [number, from_below] if number <= count / 2 else [from_below, number]

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+__all__ = ["Volume"]
+
 Array = NDArray[Any]
 Centres = dict[str, Array]  # Level name to LPS millimetres, from the head down.
 Move = Callable[[Array], Array]  # Takes rows of LPS points to their new places.
@@ -17,6 +19,7 @@ LEFT, POSTERIOR, SUPERIOR = np.eye(3)
 
 
 def unit(vectors: Array) -> Array:
+    """The vectors along the last axis, scaled to a length of 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
@@ -26,19 +29,35 @@ def swap_lps_ras(points: ArrayLike) -> Array:
 
 
 def transform(matrix: Array, points: ArrayLike) -> Array:
+    """The (..., 3) points under a 4 x 4 affine matrix."""
     return np.asarray(points, float) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 @dataclass(frozen=True)
 class Volume:
-    """`affine` takes an index into `voxels` to LPS millimetres. Its axes may be skewed."""
+    """A 3D array of voxels, and where each lies in the patient.
+
+    Positions are DICOM's LPS: millimetres towards the patient's left, posterior and superior.
+
+    Attributes:
+        voxels: The values, which for a scan are Hounsfield units. `open_scan` keeps the stored
+            order, (slice, row, column). After `read_scan` or `reoriented`, the axes run nearest to
+            (superior, posterior, left).
+        affine: The 4 x 4 matrix that takes an index into `voxels`, in that same order, to the
+            position of the voxel's middle. Its axes may be skewed, as by a tilted gantry.
+
+    Example:
+        >>> volume = Volume.axial(np.zeros((10, 20, 30)), spacing=2, origin=(0, 0, 100))
+        >>> volume.to_lps((5, 0, 1)).tolist()
+        [2.0, 0.0, 110.0]
+    """
 
     voxels: Array
     affine: Array
 
     @classmethod
     def axial(cls, voxels: Array, spacing: float, origin: ArrayLike) -> "Volume":
-        """Cubic voxels, indexed (superior, posterior, left)."""
+        """Cubic voxels indexed (superior, posterior, left), the first at the position `origin`."""
         affine = np.eye(4)
         affine[:3, :3] = np.eye(3)[::-1] * spacing
         affine[:3, 3] = origin
@@ -46,19 +65,24 @@ class Volume:
 
     @property
     def shape(self) -> Array:
+        """The number of voxels along each axis."""
         return np.array(self.voxels.shape)
 
     @property
     def spacing(self) -> Array:
+        """Millimetres from one voxel to the next along each axis."""
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
     def to_lps(self, indices: ArrayLike) -> Array:
+        """The positions of (..., 3) indices, which may be fractional."""
         return transform(self.affine, indices)
 
     def to_index(self, points: ArrayLike) -> Array:
+        """The fractional indices of (..., 3) positions."""
         return transform(np.linalg.inv(self.affine), points)
 
     def corners(self) -> Array:
+        """The positions of the grid's eight outer corners."""
         return self.to_lps(list(itertools.product(*[(-0.5, n - 0.5) for n in self.shape])))
 
     def points(self) -> Array:
@@ -71,6 +95,7 @@ class Volume:
         return np.minimum(index + 0.5, self.shape - 0.5 - index) * self.spacing
 
     def with_voxels(self, voxels: Array) -> "Volume":
+        """Other voxels on the same grid."""
         return Volume(voxels, self.affine)
 
     def cropped(self, start: ArrayLike, stop: ArrayLike) -> "Volume":
@@ -93,7 +118,8 @@ class Volume:
             itertools.permutations(range(3)),
             key=lambda axes: np.abs(directions[range(3), axes]).sum(),
         )
-        voxels, affine = self.voxels.transpose(order), self.affine[:, [*order, 3]]
+        voxels = self.voxels.transpose(order)
+        affine = self.affine[:, [*order, 3]]
         for axis in np.flatnonzero(directions[range(3), order] < 0).tolist():
             voxels = np.flip(voxels, axis)
             affine[:, 3] += affine[:, axis] * (voxels.shape[axis] - 1)

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
     from .bone_mask import BoneMask
 
+__all__ = ["mask_bones"]
+
 
 def mask_bones(
     scan: ScanSource,
@@ -18,12 +20,33 @@ def mask_bones(
     device: str = "auto",
     series: str | None = None,
 ) -> BoneMask:
-    """Masks an image file, a DICOM folder or a SimpleITK image, on its own grid.
+    """Masks the bones of a CT scan.
 
-    Raises `vertebra_labeler.errors.UserError` if the scan or model cannot be used.
+    Args:
+        scan: The path of an image file or a DICOM folder, or a SimpleITK image.
+        vertebrae: Whether to give each vertebra a segment of its own.
+        model: The folder of a trained model. The default is the shipped one.
+        device: "auto", "cpu", "cuda" or "mps".
+        series: Which series to read, if a DICOM folder holds several.
+
+    Returns:
+        A mask on the scan's own grid, indexed (slice, row, column) as the scan is stored.
+
+    Raises:
+        UserError: The scan, the model or the device cannot be used. The message says why.
+
+    Example:
+        >>> import SimpleITK as sitk
+        >>> image = sitk.ReadImage("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> mask_bones(image[:, :, 50:70]).labels.voxels.shape
+        (20, 256, 256)
     """
+    from dataclasses import replace
+
     from vertebra_labeler.reading import open_scan
 
     from .masker import Masker
 
-    return Masker(model, device).mask(open_scan(scan, series).volume, vertebrae)
+    masker = Masker(model, device)
+    opened = open_scan(scan, series)
+    return replace(masker.mask(opened.volume, vertebrae), note=opened.note)

@@ -21,11 +21,30 @@ def label_vertebrae(
     device: str = "auto",
     series: str | None = None,
 ) -> Labelling:
-    """Labels an image file, a DICOM folder or a SimpleITK image.
+    """Finds and names the vertebrae of a CT scan.
 
-    Raises `errors.UserError`, with a message for the user, if the scan or model cannot be used.
+    Args:
+        scan: The path of an image file or a DICOM folder, or a SimpleITK image.
+        model: The folder of a trained model. The default is the shipped one.
+        device: "auto", "cpu", "cuda" or "mps".
+        series: Which series to read, if a DICOM folder holds several.
+
+    Returns:
+        The vertebrae from the head down, with their centres in LPS millimetres.
+
+    Raises:
+        UserError: The scan, the model or the device cannot be used. The message says why.
+
+    Example:
+        >>> result = label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> "T7" in result.centres
+        True
     """
-    from .labeller import Labeller
-    from .reading import read_scan
+    from dataclasses import replace
 
-    return Labeller(model, device).label(read_scan(scan, series))
+    from .labeller import Labeller
+    from .reading import open_scan
+
+    labeller = Labeller(model, device)
+    opened = open_scan(scan, series)
+    return replace(labeller.label(opened.volume.reoriented()), note=opened.note)

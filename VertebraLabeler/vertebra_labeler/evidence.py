@@ -9,46 +9,80 @@ from .centre_line import PIXEL_MM, interpolated
 from .errors import UserError
 from .shared.base.volume import Array, Move, unit
 
+__all__ = ["Evidence"]
+
 FORMAT_VERSION = 1
 LEVEL_GAIN = 8.0  # Training makes this multiple of a level map's height its logit.
 _DECIMALS = 4
+_TANGENT_ROWS = 4  # The line's direction is taken over this many rows each way.
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """One row every 2 mm along the centre line, from the head down."""
+    """What the networks saw, as one row every 2 mm along the spine from the head down.
 
-    points: Array  # Where the middle of the spine crosses the row, in LPS.
-    left: Array  # The patient's left at the row.
-    depth: Array  # Millimetres inside the scan; negative outside.
-    centre: Array  # Logit that a vertebral body, of any level, is centred here.
-    pitch: Array  # Millimetres between the centres around here.
-    roles: Array  # Probability of each `Role`.
-    levels: Array  # Each level's highest value in the row's slice of the outer product.
-    header_fault: str = ""  # "upside down" or "back to front", when the header has it so.
-    model: str = ""  # The digest of the model that saw it.
+    A small patient is looked at enlarged. The rows then lie closer together in the scan, and
+    `depth`, `pitch` and distances along the line are in millimetres of the enlarged scan.
+
+    Attributes:
+        points: (row, 3) LPS millimetres at which the middle of the spine crosses each row.
+        left: (row, 3) unit vectors towards the patient's left.
+        depth: Millimetres by which each point lies inside the scan; negative outside.
+        centre: The logit that a vertebral body, of any level, is centred on each row.
+        pitch: Millimetres between the centres around each row.
+        roles: (row, role) probabilities of what the vertebra shows, such as the first rib.
+        levels: (row, level) heights of the heat maps of C1 to S2.
+        header_fault: "upside down", "back to front" or both, when the header has it so.
+        model: The digest of the model that saw it.
+        spacing_in_doubt: Whether the anatomy hints that the scan's spacing is wrong.
+
+    Example:
+        >>> from vertebra_labeler import label_vertebrae
+        >>> seen = label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz").evidence
+        >>> Evidence.from_json(seen.to_json()).points.shape == seen.points.shape
+        True
+    """
+
+    points: Array
+    left: Array
+    depth: Array
+    centre: Array
+    pitch: Array
+    roles: Array
+    levels: Array
+    header_fault: str = ""
+    model: str = ""
+    spacing_in_doubt: bool = False
 
     def to_json(self) -> str:
+        """The evidence as text that `from_json` reads, rounded to four decimals."""
         rows = {name: np.round(getattr(self, name), _DECIMALS).tolist() for name in _ROW_FIELDS}
         return json.dumps(
             {
                 "format": FORMAT_VERSION,
                 "header_fault": self.header_fault,
                 "model": self.model,
+                "spacing_in_doubt": self.spacing_in_doubt,
                 **rows,
             }
         )
 
     @classmethod
     def from_json(cls, text: str) -> "Evidence":
+        """Reads the text of `to_json`. Raises `UserError` if a newer version wrote it."""
         stored = json.loads(text)
         if stored["format"] > FORMAT_VERSION:
             raise UserError("these labels were saved by a newer version of SpineAndBone")
         rows = {name: np.array(stored[name], float) for name in _ROW_FIELDS}
-        return cls(**rows, header_fault=stored["header_fault"], model=stored.get("model", ""))
+        return cls(
+            **rows,
+            header_fault=stored["header_fault"],
+            model=stored.get("model", ""),
+            spacing_in_doubt=stored.get("spacing_in_doubt", False),
+        )
 
     def transformed(self, move: Move) -> "Evidence":
-        """The same evidence for a scan that has been moved."""
+        """The same evidence for a moved scan. `move` maps (n, 3) LPS points to their new places."""
         points = move(self.points)
         return replace(self, points=points, left=unit(move(self.points + self.left) - points))
 
@@ -60,21 +94,20 @@ class Evidence:
         """Millimetres down the line to each position, also beyond the line's ends."""
         positions = positions.reshape(-1, 3)
         rows = np.linalg.norm(positions[:, None] - self.points, axis=-1).argmin(1)
-        above, below = (np.clip(rows + step, 0, len(self.points) - 1) for step in (-4, 4))
+        above = np.maximum(rows - _TANGENT_ROWS, 0)
+        below = np.minimum(rows + _TANGENT_ROWS, len(self.points) - 1)
         down = unit(self.points[below] - self.points[above])
         return rows * PIXEL_MM + ((positions - self.points[rows]) * down).sum(1)
 
     def at(self, along: Array, values: Array) -> Array:
         """Any of the row arrays, interpolated at distances down the line."""
         knots = np.arange(len(values)) * PIXEL_MM
-        return (
-            interpolated(along, knots, values)
-            if values.ndim > 1
-            else np.interp(along, knots, values)
-        )
+        if values.ndim > 1:
+            return interpolated(along, knots, values)
+        return np.interp(along, knots, values)
 
 
-_ROW_FIELDS = [field.name for field in fields(Evidence) if field.type is not str]
+_ROW_FIELDS = [field.name for field in fields(Evidence) if field.type is Array]
 
 
 def outer_product_profile(sagittal: Array, coronal: Array, threshold: float) -> Array:

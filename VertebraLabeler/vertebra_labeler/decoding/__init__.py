@@ -16,19 +16,38 @@ from vertebra_labeler.shared.base.volume import Array
 from .anchors import find_anchors
 from .scores import SAME_VERTEBRA_PITCHES, Candidates, closed_candidates, open_candidates
 
+__all__ = ["decode"]
+
 SURE_CONFIDENCE = 0.9
 _UNVERIFIED_CONFIDENCE = 0.8  # The most that is given to a result that must be checked.
 _OFF_SPINE_MM = 25.0  # The evidence says nothing of a point further than this from its line.
-_PLAUSIBLE = 0.05
+_PLAUSIBLE = 0.05  # The probability from which another numbering is offered.
+_PEAK_WIDTH_PITCHES = 0.2  # It takes in a centre's peak, and not its neighbours'.
 _UNCONSTRAINED = Constraints()
 
 
 def decode(evidence: Evidence, constraints: Constraints = _UNCONSTRAINED) -> Labelling:
-    """The likeliest spine that obeys the constraints."""
+    """The likeliest spine that obeys the constraints. It may add or drop points to do so.
+
+    Args:
+        evidence: What the networks saw: a result's `evidence`.
+        constraints: What is known about the spine, with positions in LPS millimetres.
+
+    Raises:
+        ConstraintError: No possible spine agrees with all of the constraints.
+
+    Example:
+        >>> from vertebra_labeler import label_vertebrae
+        >>> result = label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> pin = Pin(tuple(result.centres["T7"]), "T8")
+        >>> decode(result.evidence, Constraints(pins=(pin,))).anchors[-1]
+        'your T8'
+    """
     return assess(evidence, constraints, find_numbering(evidence, constraints))
 
 
 def find_numbering(evidence: Evidence, constraints: Constraints = _UNCONSTRAINED) -> Numbering:
+    """The names and positions of the likeliest spine, without their confidences."""
     numbering = _best_numbering(evidence, open_candidates(evidence, constraints))
     if not numbering or any(pin.level for pin in constraints.pins):
         return numbering
@@ -62,10 +81,11 @@ def assess(evidence: Evidence, constraints: Constraints, numbering: Numbering) -
     # The networks have seen variants only in synthetic scans, so one is never sure until declared.
     unverified = anchors.contradicted or _has_undeclared_variant(numbering, constraints)
     unverified |= not named and not anchors.agreeing
-    capped = unverified or (bool(evidence.header_fault) and not named)
+    scan_is_suspect = bool(evidence.header_fault) or evidence.spacing_in_doubt
+    capped = unverified or (scan_is_suspect and not named)
     limits = [_UNVERIFIED_CONFIDENCE if capped and level not in named else 1 for level in numbering]
     confidences = np.minimum(chances, limits)
-    if unverified and not named:
+    if unverified and not named:  # What the cap took from each name goes to its rivals.
         rivals *= (1 + (chances - confidences) / np.maximum(rivals.sum(1), 1e-30))[:, None]
     vertebrae = tuple(
         Vertebra(level, position, float(confidence), bool(confidence >= SURE_CONFIDENCE))
@@ -100,7 +120,7 @@ def _centre_near(evidence: Evidence, along: float) -> Position:
     rows = np.arange(len(evidence.points)) * PIXEL_MM
     peak = along
     for _ in range(3):  # Re-centring the window frees the result from the row it started on.
-        window = np.exp(-0.5 * ((rows - peak) / (0.2 * evidence.pitch)) ** 2)
+        window = np.exp(-0.5 * ((rows - peak) / (_PEAK_WIDTH_PITCHES * evidence.pitch)) ** 2)
         peak = np.average(rows, weights=window / (1 + np.exp(-evidence.centre)) ** 2)
         # A faint vertebra must not slide onto its neighbour's peak.
         peak = np.clip(peak, along - PIXEL_MM, along + PIXEL_MM)
@@ -122,6 +142,7 @@ def _level_probabilities(evidence: Evidence, constraints: Constraints, along: Ar
 def _alternative(
     evidence: Evidence, constraints: Constraints, vertebrae: Sequence[Vertebra], rivals: Array
 ) -> Alternative | None:
+    """The numbering that follows from the likeliest rival name of any vertebra, if plausible."""
     index, level = divmod(int(rivals.argmax()), len(ALL_LEVELS))
     if rivals[index, level] < _PLAUSIBLE:
         return None

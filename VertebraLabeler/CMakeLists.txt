@@ -50,10 +50,12 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/decoding/spine_states.py
   vertebra_labeler/detection/__init__.py
   vertebra_labeler/detection/btrfly.py
+  vertebra_labeler/detection/clarity.py
   vertebra_labeler/detection/localising.py
   vertebra_labeler/detection/model.py
   vertebra_labeler/detection/observing.py
   vertebra_labeler/detection/projections.py
+  vertebra_labeler/detection/spacing.py
   vertebra_labeler/errors.py
   vertebra_labeler/evaluation/__init__.py
   vertebra_labeler/evaluation/analysis.py
@@ -101,6 +103,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/__init__.py
   vertebra_labeler/shared/base/__init__.py
   vertebra_labeler/shared/base/archives.py
+  vertebra_labeler/shared/base/centre_checks.py
   vertebra_labeler/shared/base/centre_files.py
   vertebra_labeler/shared/base/corpus.py
   vertebra_labeler/shared/base/corpus_names.py

@@ -18,8 +18,9 @@ PUBLIC = {module: re.findall(r"`(\w+)`", names) for module, names in ROWS}
 
 
 def public_objects(module):
-    names = [name for name in PUBLIC[module] if name != "__version__"]
-    return {name: getattr(importlib.import_module(module), name) for name in names}
+    """Its classes and functions. A constant or a type alias has no docstring of its own."""
+    things = {name: getattr(importlib.import_module(module), name) for name in PUBLIC[module]}
+    return {name: thing for name, thing in things.items() if callable(thing)}
 
 
 def test_the_manuals_examples_import_only_public_names():

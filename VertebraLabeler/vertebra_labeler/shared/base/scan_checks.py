@@ -96,8 +96,8 @@ def _check_scale(values: Array, flesh: Array, lies_in_air: bool) -> None:
             "it looks like a CT that is not in Hounsfield units: its values are about 1000 too high"
         )
     if (has_fat or lies_in_air) and flesh.size and (_reads_high(flesh) or _reads_low(flesh)):
-        fat, muscle = np.percentile(flesh[flesh > np.median(flesh) - 300], [15, 75])
-        shift = 50 * round((_FAT_HU + _MUSCLE_HU - fat - muscle) / 100)
+        fat, muscle = np.percentile(flesh[flesh > np.median(flesh) - 300], [5, 75])
+        shift = 50 * round((_FAT_HU - fat) / 50)  # Contrast raises all but fat.
         raise ScanError(
             f"its values are offset, as in cone-beam CT: its soft tissue reads {fat:.0f} to "
             f"{muscle:.0f}, where Hounsfield units give {_FAT_HU} to {_MUSCLE_HU}. Convert it "
@@ -105,8 +105,8 @@ def _check_scale(values: Array, flesh: Array, lies_in_air: bool) -> None:
         )
     if not has_fat:
         raise ScanError(
-            "it is an MRI, or its values are too high for a CT in Hounsfield units: nothing in it "
-            "is as dark as fat"
+            "it is an MRI, or another image that is not a CT in Hounsfield units: its values are "
+            "so high that nothing in it is as dark as fat"
         )
     solid = values[
         values > max(-400, values.min(initial=0))

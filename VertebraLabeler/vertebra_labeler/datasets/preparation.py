@@ -13,6 +13,7 @@ from vertebra_labeler.detection.projections import spine_region
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import open_scan, read_volume
 from vertebra_labeler.reading.image_files import is_image_file
+from vertebra_labeler.shared.base.centre_checks import check_centres
 from vertebra_labeler.shared.base.centre_files import read_landmarks
 from vertebra_labeler.shared.base.corpus_names import ANATOMY_FILE
 from vertebra_labeler.shared.base.levels import LABEL_OF_LEVEL, SACRUM_LABEL
@@ -54,6 +55,7 @@ def read_source(source: Source) -> tuple[Volume, Centres]:
     for level, point in centres.items():
         if scan.depth_of(point).min() < -_FURTHEST_OUTSIDE_MM:
             raise UserError(f"{level} lies outside the scan")
+    check_centres(scan, centres)
     return scan.reoriented(), centres
 
 

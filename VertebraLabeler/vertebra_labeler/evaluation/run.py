@@ -15,7 +15,7 @@ from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.datasets.preparation import naming_case, read_source
 from vertebra_labeler.datasets.source import Source
 from vertebra_labeler.detection.observing import DEFAULT_THRESHOLD
-from vertebra_labeler.errors import ConstraintError, UserError
+from vertebra_labeler.errors import ConstraintError, ScanError, UserError
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.labelling import Labelling
 from vertebra_labeler.outputs.preview import draw_preview
@@ -138,7 +138,11 @@ class _Tally:
         self, case: Case, labeller: Labeller, truth: Centres, scan: Volume, threshold: float
     ) -> None:
         for condition, (copy, centres) in stressed(scan, truth, zlib.crc32(case.name.encode())):
-            self.altered[condition].append(_score(labeller.label(copy, threshold), centres, copy))
+            try:
+                labelling = labeller.label(copy, threshold)
+            except ScanError:
+                labelling = Labelling()  # A copy that is refused has had none of its levels named.
+            self.altered[condition].append(_score(labelling, centres, copy))
 
     def report(self) -> dict[str, Any]:
         return {

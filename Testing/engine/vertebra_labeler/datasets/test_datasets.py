@@ -235,6 +235,12 @@ def test_a_copy_of_a_cases_centroids_is_harmless(small, truth, tmp_path):
     assert len(list_sources(tmp_path)) == 1
 
 
+def test_a_case_whose_centres_are_out_of_order_is_named(block, truth, tmp_path):
+    verse_bids(tmp_path / "data", block, truth | {"T8": truth["T9"], "T9": truth["T8"]}, "sub-a")
+    with pytest.raises(UserError, match="case sub-a: the centres are out of order"):
+        load_examples(tmp_path / "data", tmp_path / "cache")
+
+
 def test_the_disk_cache_prepares_only_what_changed(block, truth, tmp_path, monkeypatch):
     for name in ("sub-a", "sub-b"):
         verse_bids(tmp_path / "data", block, truth, name)

@@ -64,6 +64,15 @@ def test_a_case_that_only_shares_a_name_is_scored(make_corpus):
     assert (report["figures"]["all"]["scans"], report["left_out_as_trained_on"]) == (1, [])
 
 
+def test_an_altered_copy_that_is_refused_counts_as_unnamed(make_corpus, monkeypatch):
+    def in_other_units(scan, centres, _seed):
+        yield "refused", (scan.with_voxels(scan.voxels / 1000), centres)
+
+    monkeypatch.setattr("vertebra_labeler.evaluation.run.stressed", in_other_units)
+    report = evaluate_corpus(make_corpus("scans/new,validation"), stress=True, device="cpu")
+    assert report["stress"]["refused"]["identified_percent"] == 0
+
+
 def test_fine_tuning_scores_on_no_case_that_its_start_has_learnt(make_corpus):
     corpus = make_corpus("scans/A,train", f"scans/{LEARNT},validation")
     assert cases_to_set_aside(corpus, SHIPPED_MODEL) == ["A"]

@@ -2,8 +2,10 @@ import nibabel
 import nrrd
 import numpy as np
 
+from bone_masking import mask_bones
 from bone_masking.bone_mask import BoneMask
 from bone_masking.mask_files import write_mask
+from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.shared.base.volume import Volume
 
 
@@ -24,3 +26,14 @@ def test_a_tilted_mask_keeps_its_grid_in_both_formats(block_mask, tmp_path):
     assert np.array_equal(np.asarray(image.dataobj), voxels) and np.array_equal(
         voxels.T, mask.labels.voxels
     )
+
+
+def test_the_mask_of_a_path_repeats_both_forms_without_being_given_the_scan(small, tmp_path):
+    write_image_file(tmp_path / "plain.nii", small)
+    scan = nibabel.load(tmp_path / "plain.nii")
+    scan.set_sform(scan.affine + np.outer([30, 0, 0, 0], [0, 0, 0, 1]), "aligned")
+    scan.to_filename(tmp_path / "ct.nii")
+    write_mask(tmp_path / "mask.nii", mask_bones(tmp_path / "ct.nii", device="cpu"))
+    mask = nibabel.load(tmp_path / "mask.nii")
+    np.testing.assert_equal(mask.get_sform(coded=True), scan.get_sform(coded=True))
+    np.testing.assert_equal(mask.get_qform(coded=True), scan.get_qform(coded=True))

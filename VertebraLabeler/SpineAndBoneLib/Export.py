@@ -22,7 +22,8 @@ AskDicomFolder = Callable[[str], str | PathLike[str] | None]
 
 def scanForExport(volumeNode: Any, path: Path, askDicomFolder: AskDicomFolder) -> "Scan":
     """The volume as the scan that `path` will refer to. For DICOM, it has its series."""
-    from vertebra_labeler.reading import Scan, files_under
+    from vertebra_labeler.reading import Scan
+    from vertebra_labeler.reading.folders import files_under
     from vertebra_labeler.reading.nifti import with_header_of
 
     scan = scanOf(volumeNode)

@@ -16,7 +16,6 @@ from vertebra_labeler.shared.base.volume import Volume
 from .dicom.series import NoDicomError, choose
 from .dicom.slices import Slice
 from .dicom.stacking import stacked
-from .folders import files_under as files_under
 from .folders import search, why_no_scan
 from .image_files import is_image_file, read_image_file
 from .itk_images import to_volume

@@ -42,12 +42,16 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/cli/commands.py
   bone_masking/cli/mask_work.py
   bone_masking/evaluation/__init__.py
+  bone_masking/evaluation/held_out.py
   bone_masking/evaluation/overlap.py
   bone_masking/evaluation/plots.py
+  bone_masking/evaluation/quality.py
   bone_masking/evaluation/ranking.py
+  bone_masking/evaluation/references.py
   bone_masking/evaluation/report.py
   bone_masking/evaluation/run.py
   bone_masking/evaluation/scoring.py
+  bone_masking/evaluation/steadiness.py
   bone_masking/jobs.py
   bone_masking/mask_files/__init__.py
   bone_masking/mask_files/dicom_seg.py
@@ -56,6 +60,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/nets/__init__.py
   bone_masking/nets/bone.py
   bone_masking/nets/networks.py
+  bone_masking/nets/structures.py
   bone_masking/nets/vertebra_patches.py
   bone_masking/nets/vertebrae.py
   bone_masking/painting/__init__.py
@@ -70,20 +75,25 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/stages.py
   bone_masking/supervoxels/__init__.py
   bone_masking/supervoxels/channels.py
+  bone_masking/supervoxels/cortex.py
   bone_masking/supervoxels/features.py
   bone_masking/supervoxels/graph.py
   bone_masking/supervoxels/graph_cut.py
   bone_masking/supervoxels/grid.py
   bone_masking/supervoxels/merging.py
   bone_masking/supervoxels/partition.py
+  bone_masking/supervoxels/pieces.py
   bone_masking/supervoxels/refinement.py
   bone_masking/training/__init__.py
   bone_masking/training/atlases.py
   bone_masking/training/augmentation.py
   bone_masking/training/bone_task.py
   bone_masking/training/classifiers.py
-  bone_masking/training/corpus.py
+  bone_masking/training/discs.py
   bone_masking/training/examples.py
+  bone_masking/training/fine_tuning.py
+  bone_masking/training/model_labels.py
+  bone_masking/training/patches.py
   bone_masking/training/preparation.py
   bone_masking/training/recipes.py
   bone_masking/training/review.py
@@ -92,6 +102,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/training/supervoxel_samples.py
   bone_masking/training/synthesis.py
   bone_masking/training/tissues.py
+  bone_masking/training/training_set.py
   bone_masking/training/vertebra_task.py
   bone_masking/worklist.py
   )

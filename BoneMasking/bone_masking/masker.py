@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import expit
 from torch import nn
 
-from vertebra_labeler.errors import UserError
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.shared.base.model_files import digest_of
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
 from .bone_mask import OTHER_BONE_LABEL, BoneMask, Segment
+from .classification.context import piece_sizes
 from .classification.decision import SHIPPED_MODEL, SupervoxelClassifier, load_classifier
 from .classification.equipment import in_equipment
 from .classification.prior import load_atlases, prior_features
@@ -30,7 +30,9 @@ from .supervoxels.grid import working_scan
 from .supervoxels.partition import Supervoxels, candidates, partition
 from .supervoxels.refinement import Refiner
 
-_OUTSIDE_MM = 15
+__all__ = ["Masker"]
+
+_LEAST_BONE_MM3 = 70  # A lone piece that is smaller is a speck of calcium or of noise.
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,27 @@ class SupervoxelScan:
 
 
 def parse(network: nn.Module, working: Volume) -> SupervoxelScan:
+    """Runs the bone network over a working grid, and cuts what may be bone into supervoxels."""
     channels = Channels(working, bone_logits(network, working.voxels))
     supervoxels = partition(channels, candidates(channels))
     return SupervoxelScan(channels, supervoxels, describe(channels, supervoxels))
 
 
 class Masker:
-    """A loaded model. Keep one to mask many scans."""
+    """A loaded bone model. Keep one to mask many scans.
+
+    Args:
+        model: A folder that `bone-masking train` wrote. The default is the shipped model.
+        device: "auto", "cpu", "cuda" or "mps".
+        reduced_precision: Whether to compute in bfloat16 where that is faster.
+
+    Example:
+        >>> from vertebra_labeler.reading import read_scan
+        >>> masker = Masker()
+        >>> mask = masker.mask(read_scan("Resources/SpineAndBoneChestCT.nii.gz"))
+        >>> mask.labels.voxels.shape
+        (133, 256, 256)
+    """
 
     def __init__(
         self,
@@ -59,18 +75,14 @@ class Masker:
     ):
         self.folder = Path(model or SHIPPED_MODEL)
         self.classifier: SupervoxelClassifier = load_classifier(self.folder)
-        self._networks = LoadedNetworks(self.folder, NETWORKS, device, reduced_precision)
+        self.networks = LoadedNetworks(self.folder, NETWORKS, device, reduced_precision)
         self.digest = digest_of(self.folder)
         self.labeller = Labeller(None, device, reduced_precision)
 
     def load(self) -> str:
         """Reads the bone network now, and not at the first scan. Returns the model's digest."""
-        self._networks.compute(lambda: self._networks["bone"])
+        self.networks.compute(lambda: self.networks["bone"])
         return self.digest
-
-    @functools.cached_property
-    def atlases(self) -> list[Volume]:
-        return load_atlases(self.folder)
 
     def mask(
         self,
@@ -80,55 +92,86 @@ class Masker:
         doubtful: Collection[str] = (),
         stages: Collection[str] = DEFAULT_STAGES,
     ) -> BoneMask:
-        """The mask has the scan's axes. Without `centres`, the labeller finds any that are needed.
+        """Masks all the bone of a scan.
 
-        `doubtful` names the given centres whose level may be wrong.
+        Args:
+            scan: Hounsfield units, with its axes in any order.
+            vertebrae: Whether to give each vertebra its own segment.
+            centres: Each level's centre in LPS millimetres, from the head down. Without them,
+                the labeller finds any that are needed.
+            doubtful: The levels among `centres` whose names may be wrong.
+            stages: Any of "prior", "zones", "pooling" and "crf".
+
+        Returns:
+            A mask with the shape, axis order and position of `scan`.
+
+        Raises:
+            UserError: If the scan or the centres cannot be used.
         """
         check_stages(stages)
         upright = scan.reoriented()
-        if centres and (scan.depth_of(list(centres.values())).min(1) < -_OUTSIDE_MM).all():
-            raise UserError("all of the centres lie outside the scan: are they from another one?")
         if centres is None and (vertebrae or "prior" in stages or "zones" in stages):
-            labelling = self.labeller.label(upright)
-            centres = labelling.centres
-            doubtful = [vertebra.level for vertebra in labelling.vertebrae if not vertebra.sure]
-        parsed = self.parse(working_scan(upright))
-        logits, chosen = self.decide(parsed, stages, centres or {})
-        labels = scan.with_voxels(np.zeros(scan.shape, np.uint8))
-        refiner = Refiner(upright, parsed.channels, parsed.supervoxels.labels)
-        refiner.fill_scan(labels.reoriented().voxels, chosen)
-        sizes = parsed.features.sizes
-        doubt = min(expit(-np.abs(logits)) @ sizes / sizes[chosen].sum(), 1) if chosen.any() else 1
-        mask = BoneMask(labels, model=self.digest, doubt=float(doubt))
-        if not vertebrae:
-            return mask
-        return replace(
-            mask, segments=self._split(parsed.channels.scan, labels, centres or {}, doubtful)
-        )
+            centres, doubtful = self._label(upright)  # It checks the scan too.
+        else:
+            self.labeller.check(upright, centres)
+        working = working_scan(upright)
+        mask = self._mask_bone(scan, working, stages, centres or {})
+        return self._with_vertebrae(mask, working, centres or {}, doubtful) if vertebrae else mask
 
     def parse(self, working: Volume) -> SupervoxelScan:
-        return self._networks.compute(lambda: parse(self._networks["bone"], working))
+        """The supervoxels of a working grid. It is not part of the public API."""
+        return self.networks.compute(lambda: parse(self.networks["bone"], working))
 
     def decide(
         self, parsed: SupervoxelScan, stages: Collection[str], centres: Centres
     ) -> tuple[Array, Array]:
-        """Each supervoxel's logit, and its label."""
-        prior = None
+        """Each supervoxel's logit, and whether it is bone. It is not part of the public API."""
+        features, working, prior = parsed.features, parsed.channels.scan, None
         if "prior" in stages:
-            prior = prior_features(self.atlases, centres, parsed.channels, parsed.supervoxels)
-        equipment = in_equipment(parsed.channels.scan, parsed.features.middles)
-        return self.classifier.decide(parsed.features, stages, centres, prior, equipment)
+            prior = prior_features(self._atlases, centres, parsed.channels, parsed.supervoxels)
+        equipment = in_equipment(working, features.middles)
+        logits, bone = self.classifier.decide(features, stages, centres, prior, equipment)
+        return logits, bone & (
+            piece_sizes(features, bone) * working.spacing.prod() > _LEAST_BONE_MM3
+        )
 
-    def _split(
-        self, working: Volume, bone: Volume, centres: Centres, doubtful: Collection[str]
-    ) -> tuple[Segment, ...]:
-        """Names the vertebrae of a mask of ones, in place. One without a centre is doubtful."""
-        bone.voxels[...] *= OTHER_BONE_LABEL
-        extended = with_cut_ends(centres, bone)
-        levels = self._networks.compute(
-            lambda: split_vertebrae(self._networks["vertebra"], working, bone, extended)
+    @functools.cached_property
+    def _atlases(self) -> list[Volume]:
+        return load_atlases(self.folder)
+
+    def _label(self, scan: Volume) -> tuple[Centres, list[str]]:
+        """The labeller's centres, and the levels that it doubts."""
+        labelling = self.labeller.label(scan)
+        return labelling.centres, [v.level for v in labelling.vertebrae if not v.sure]
+
+    def _mask_bone(
+        self, scan: Volume, working: Volume, stages: Collection[str], centres: Centres
+    ) -> BoneMask:
+        parsed = self.parse(working)
+        logits, chosen = self.decide(parsed, stages, centres)
+        labels = scan.with_voxels(np.zeros(scan.shape, np.uint8))
+        refiner = Refiner(scan.reoriented(), parsed.channels, parsed.supervoxels.labels)
+        refiner.fill_scan(labels.reoriented().voxels, chosen)
+        doubt = _expected_error(parsed.features.sizes, logits, chosen)
+        return BoneMask(labels, model=self.digest, doubt=doubt)
+
+    def _with_vertebrae(
+        self, mask: BoneMask, working: Volume, centres: Centres, doubtful: Collection[str]
+    ) -> BoneMask:
+        """Renumbers the mask's labels in place. A vertebra without a centre is doubtful."""
+        mask.labels.voxels[...] *= OTHER_BONE_LABEL
+        extended = with_cut_ends(centres, mask.labels)
+        levels = self.networks.compute(
+            lambda: split_vertebrae(self.networks["vertebra"], working, mask.labels, extended)
         )
         named = (
             Segment.vertebra(level, level in centres and level not in doubtful) for level in levels
         )
-        return Segment(OTHER_BONE_LABEL), *named
+        return replace(mask, segments=(Segment(OTHER_BONE_LABEL), *named))
+
+
+def _expected_error(sizes: Array, logits: Array, chosen: Array) -> float:
+    """The volume that the model expects to have wrong, as a share of the mask's, up to 1."""
+    if not chosen.any():
+        return 1.0
+    return float(min(expit(-np.abs(logits)) @ sizes / sizes[chosen].sum(), 1))

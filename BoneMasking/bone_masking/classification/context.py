@@ -11,6 +11,7 @@ from vertebra_labeler.shared.base.volume import Array
 from .linear import Linear
 
 _SVM_SHARPNESS = 3.0  # Puts the SVM's margins at 5% and 95%.
+_LARGEST_LOG_VOLUME = 8  # About 10 mL. A larger piece is no more surely bone.
 
 
 def affinities(pairwise: Linear, features: Features) -> Array:
@@ -25,14 +26,19 @@ def pair_targets(graph: Graph, bone_share: Array, known: Array) -> tuple[Array, 
     return same.astype(float), graph.area * (known[graph.first] & known[graph.second])
 
 
+def piece_sizes(features: Features, bone: Array) -> Array:
+    """For each supervoxel, the voxels of the connected bone that it is part of, or 0."""
+    graph = features.graph
+    joined = bone[graph.first] & bone[graph.second]
+    pieces = components(graph.first[joined], graph.second[joined], graph.count)
+    return np.bincount(pieces, features.sizes * bone)[pieces]
+
+
 def pooled(features: Features, logits: Array, affinity: Array) -> Columns:
     """The scores around each supervoxel: of all neighbours, and of those that are like it."""
     graph, chances = features.graph, expit(logits)
     alike = graph.neighbour_means(chances, graph.area * affinity)
-    bone = logits > 0
-    joined = bone[graph.first] & bone[graph.second]
-    pieces = components(graph.first[joined], graph.second[joined], graph.count)
-    piece_size = np.log1p(np.bincount(pieces, features.sizes * bone))[pieces].clip(max=8)
+    piece_size = np.log1p(piece_sizes(features, logits > 0)).clip(max=_LARGEST_LOG_VOLUME)
     return {
         "own logit": logits,
         "mean of neighbours": graph.neighbour_means(chances, graph.area),
@@ -45,6 +51,9 @@ def pooled(features: Features, logits: Array, affinity: Array) -> Columns:
 
 
 def crf_labels(features: Features, logits: Array, affinity: Array, strength: float) -> Array:
-    """Unary terms count by volume, and pairwise terms by area. Infinite logits are obeyed."""
+    """The labels that best suit both the logits, by volume, and the affinities, by area.
+
+    Infinite logits are obeyed.
+    """
     costs = strength * affinity * features.graph.area
     return best_labels(features.graph, logits * features.sizes, costs)

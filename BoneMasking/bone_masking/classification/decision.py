@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bone_masking.supervoxels.features import Columns, Features
+from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.model_files import reading_part, write_part
 from vertebra_labeler.shared.base.volume import Array, Centres
 
@@ -26,14 +27,16 @@ def above_neck(features: Features, centres: Centres) -> Array | None:
         return features.middles[:, 2] > centres[_ZONE_LEVEL][2]
     if not centres:
         return None
-    return np.full(len(features.sizes), all(level < _ZONE_LEVEL for level in centres))
+    upper_neck = ALL_LEVELS[: ALL_LEVELS.index(_ZONE_LEVEL)]
+    return np.full(len(features.sizes), all(level in upper_neck for level in centres))
 
 
 @dataclass(frozen=True)
 class SupervoxelClassifier:
-    """`classifiers` has "whole", "pooling" and "pairwise", and may have "upper", "lower", "prior".
+    """The linear classifiers that together say which supervoxels are bone.
 
-    Those three are absent when the training cases could not teach them.
+    `classifiers` always has "whole", "pooling" and "pairwise". It has "upper", "lower" and "prior"
+    if training was asked for those stages, and its cases could teach them.
     """
 
     classifiers: dict[str, Linear]
@@ -41,7 +44,7 @@ class SupervoxelClassifier:
     trained_on: tuple[str, ...] = ()
 
     def unary(self, features: Features, centres: Centres) -> Array:
-        """Zoned, where the centres and the model allow."""
+        """Each supervoxel's logit from its own features, by its zone's classifier if known."""
         upper = above_neck(features, centres)
         logits = self.classifiers["whole"].scores(features.columns)
         for zone, side in (("upper", True), ("lower", False)):
@@ -74,7 +77,7 @@ class SupervoxelClassifier:
         return logits, crf_labels(features, fixed, affinity, self.crf_strength)
 
     def parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """What JSON can hold, and the arrays."""
+        """Its stored form: a description that JSON can hold, and the arrays."""
         description = {
             "features": {name: linear.names for name, linear in self.classifiers.items()},
             "crf_strength": self.crf_strength,

@@ -6,7 +6,9 @@ from scipy import ndimage
 from vertebra_labeler.shared.base.volume import Array, Volume
 
 _STRIDE = 2
-_THICK_HU, _FLESH_HU, _METAL_HU = -300, (-150, 120), 900
+_THICK_HU = -300
+_FLESH_HU = (-150, 120)
+_METAL_HU = 900
 _LEAST_FLESH = 0.3  # Trunks, heads and limbs have half or more.
 _MARGIN = 3  # In strides. It gives back what the erosion took, and the blur beyond.
 

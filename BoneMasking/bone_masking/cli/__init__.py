@@ -5,20 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bone_masking.stages import DEFAULT_STAGES, STAGES
-from bone_masking.training.recipes import PARTS
+from bone_masking.training.recipes import EXTRA_STAGES, PARTS
 from vertebra_labeler.shared.base.files import MASK_ENDINGS
 from vertebra_labeler.shared.running.arguments import (
-    DEVICES,
+    add_cache_options,
+    add_device_option,
+    add_model_option,
+    add_recipe_options,
     add_report_options,
     add_scan_options,
+    add_train_options,
+    new_parser,
     positive,
+    resolved_path,
     run_command,
 )
-from vertebra_labeler.version import __version__
 
 from . import commands
-
-_MODEL_HELP = "a folder that train wrote (default: the shipped model)"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,10 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="bone-masking", description="Masks the skeleton in CT scans. Not a medical device."
-    )
-    parser.add_argument("--version", action="version", version=__version__)
+    parser = new_parser("bone-masking", "Masks the skeleton in CT scans.")
     add_command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
 
     mask = add_command("mask", help="mask all the bone of a scan, or of a cohort")
@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     mask.add_argument("--vertebrae", action="store_true", help="give each vertebra its own segment")
     mask.add_argument(
         "--centres",
-        type=Path,
+        type=resolved_path,
         metavar="POINTS",
         help="split the vertebrae by these centres, in place of labelling them afresh",
     )
@@ -60,6 +60,16 @@ def _parser() -> argparse.ArgumentParser:
         help="score each model MODEL/CASE on the case that it held out",
     )
     evaluate.add_argument(
+        "--cases",
+        nargs="+",
+        default=(),
+        metavar="CASE",
+        help="score these, which the model must not have seen, in place of the validation split",
+    )
+    evaluate.add_argument(
+        "--steadiness", action="store_true", help="also mask four altered copies of each scan"
+    )
+    evaluate.add_argument(
         "--compare", action="store_true", help="also train and score the paper's other classifiers"
     )
     evaluate.add_argument(
@@ -68,35 +78,31 @@ def _parser() -> argparse.ArgumentParser:
 
     cache = add_command("cache", help="pack a corpus into one file that train reads")
     cache.set_defaults(command=commands.cache)
-    cache.add_argument("data", type=Path, help="a corpus folder")
-    cache.add_argument("-o", "--output", type=Path, required=True, metavar="CACHE.npz")
+    add_cache_options(cache)
     cache.add_argument(
         "--previews", type=Path, metavar="FOLDER", help="draw each case's mask here, to review it"
     )
 
     train = add_command("train", help="train a model; the same command resumes it")
     train.set_defaults(command=commands.train)
-    train.add_argument("data", type=Path, help="a corpus folder, or its cache")
-    train.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    add_train_options(train)
     train.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="train only these")
     train.add_argument(
-        "--fine-tune",
-        type=Path,
-        nargs="?",
-        const=True,
-        metavar="MODEL",
-        help="start from this model (default: the shipped one)",
+        "--rounds",
+        type=positive,
+        default=1,
+        help="train the bone network so many times, each labelling the reviewed scans for the next",
+    )
+    train.add_argument(
+        "--stages", nargs="+", choices=EXTRA_STAGES, default=(), help="also fit these stages"
     )
     train.add_argument(
         "--hold-out", nargs="+", default=(), metavar="CASE", help="also leave these cases out"
     )
-    train.add_argument("--steps", type=positive, help="batches to learn from, for each network")
-    train.add_argument("--width", type=positive, help="the networks' base number of channels")
+    add_recipe_options(train)
     train.add_argument("--learning-rate", type=float, metavar="RATE")
-    train.add_argument("--seed", type=positive)
 
-    for command in (mask, evaluate):
-        command.add_argument("--model", type=Path, help=_MODEL_HELP)
+    add_model_option(mask, evaluate)
     for command in (cache, train, evaluate):
         command.add_argument(
             "--review", type=Path, metavar="FILE", help="corrections to the training masks"
@@ -108,6 +114,5 @@ def _parser() -> argparse.ArgumentParser:
             metavar="MODEL",
             help="let this model label the scans without a mask that the review lists",
         )
-    for command in (mask, evaluate, cache, train):
-        command.add_argument("--device", choices=DEVICES, default="auto")
+    add_device_option(mask, evaluate, cache, train)
     return parser

@@ -1,13 +1,21 @@
 """What each command does. Each imports only what it needs, as start-up is much of a run's time."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from bone_masking.training.recipes import Recipe
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import check_output, write_text
-from vertebra_labeler.shared.running.arguments import check_report, is_cohort, run_scans
+from vertebra_labeler.shared.base.extras import require_extra
+from vertebra_labeler.shared.base.files import check_output
+from vertebra_labeler.shared.running.arguments import (
+    check_report,
+    is_cohort,
+    run_scans,
+    say_written,
+    show_report,
+    take_given,
+)
 
 from .mask_work import MaskWork
 
@@ -22,25 +30,23 @@ def mask(
 ) -> None:
     if centres and is_cohort(options["output"]):
         raise UserError("--centres belongs to one scan, so the output must be a file")
-    work = MaskWork(
-        model and model.absolute(),
-        device,
-        vertebrae or bool(centres),
-        tuple(sorted(set(stages))),
-        centres,
-    )
+    work = MaskWork(model, device, vertebrae or bool(centres), tuple(sorted(set(stages))), centres)
     run_scans(work, **options)
 
 
-def evaluate(plots: Path | None, json_file: Path | None, **options: Any) -> None:
+def evaluate(json_file: Path | None, compare: bool, review: Path | None, **options: Any) -> None:
     check_report(json_file, options["data"])
+    if compare or options["plots"]:
+        require_extra("training", "--compare" if compare else "--plots", "sklearn", "matplotlib")
     from bone_masking.evaluation.report import format_report
     from bone_masking.evaluation.run import evaluate_corpus
 
-    report = evaluate_corpus(plots=plots, **options)
-    print(format_report(report))
-    if json_file:
-        write_text(json_file, json.dumps(report, indent=2) + "\n")
+    if compare:
+        from bone_masking.paper.comparisons import Comparisons
+
+        options["comparisons"] = Comparisons(options["data"], review)
+    report = evaluate_corpus(**options)
+    show_report(format_report(report), report, json_file)
 
 
 def cache(
@@ -53,35 +59,38 @@ def cache(
 ) -> None:
     from bone_masking.training.examples import write_cache
     from bone_masking.training.review_pictures import save_review_picture
-    from bone_masking.training.run import load_examples
+    from bone_masking.training.training_set import TrainingSet
 
     check_output(output, (".npz",), overwrite=True)
-    examples = load_examples(data, review, teacher, device)
+    examples = TrainingSet(data, review).examples(teacher, device)
     if previews:
         for example in examples:
             save_review_picture(previews, example)
     write_cache(output, examples)
-    print(f"Wrote {output}, {output.stat().st_size / 1e6:.1f} MB.")
+    say_written(output)
 
 
 def train(
     data: Path,
     output: Path,
-    parts: Sequence[str],
     fine_tune: Path | Literal[True] | None,
-    hold_out: Sequence[str],
     review: Path | None,
-    teacher: Path | None,
     device: str,
-    **changes: Any,
+    **options: Any,
 ) -> None:
+    changes = take_given(options, "steps", "width", "learning_rate", "seed")
+    if fine_tune and ("width" in changes or options["stages"]):
+        raise UserError("--width and --stages cannot change a model that is being fine-tuned")
     from bone_masking.classification.decision import SHIPPED_MODEL
     from bone_masking.training import run
+    from bone_masking.training.training_set import TrainingSet
 
     start = SHIPPED_MODEL if fine_tune is True else fine_tune
-    given = {name: value for name, value in changes.items() if value is not None}
-    if start and "width" in given:
-        raise UserError("--width cannot change a model that is being fine-tuned")
-    examples = run.load_examples(data, review, teacher, device)
-    run.train(examples, output, parts, given, start, hold_out, device)
-    print(f"Wrote {output}.")
+    cases, recipe = TrainingSet(data, review), Recipe(changes=changes, start=start, **options)
+    if start:
+        from bone_masking.training import fine_tuning
+
+        print(fine_tuning.fine_tune(cases, output, recipe, device))
+    else:
+        run.train(cases, output, recipe, device)
+    say_written(output)

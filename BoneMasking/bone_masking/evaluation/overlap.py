@@ -6,7 +6,7 @@ from vertebra_labeler.shared.base.volume import Array
 
 
 def overlap(found: Array, truth: Array) -> dict[str, float]:
-    """A share of nothing is 1: there was nothing to get wrong."""
+    """Dice, precision and recall. A share of nothing is 1, as there was nothing to get wrong."""
     both, guessed, wanted = map(np.count_nonzero, (found & truth, found, truth))
     shares = {
         "dice": (2 * both, guessed + wanted),

@@ -34,7 +34,7 @@ class Truth:
         )
 
     def oracle_labels(self) -> Array:
-        """For the highest Dice, a supervoxel helps if its share of bone is over half of that."""
+        """The choice with the highest Dice: supervoxels whose share of bone is over half of it."""
         share = self.bone / np.maximum(self.bone + self.other, 1)
         chosen = share > 0.5
         for _ in range(5):
@@ -43,7 +43,7 @@ class Truth:
 
 
 def curves(scores: list[Array], truths: list[Truth]) -> dict[str, tuple[Array, Array]]:
-    """Pooled over scans. By count, a supervoxel takes the label of most of its voxels."""
+    """ROC curves, pooled over scans. A supervoxel has the label of most of its voxels."""
     pooled = np.concatenate(scores)
     bone = np.concatenate([truth.bone * truth.voxel_mm3 for truth in truths])
     other = np.concatenate([truth.other * truth.voxel_mm3 for truth in truths])

@@ -13,6 +13,14 @@ _SCAN_COLUMNS = {
     "supervoxels": "supervoxels",
     "median_bone_supervoxel_mm3": "median in bone, mm3",
 }
+_QUALITY_COLUMNS = {
+    "cortex": "worst bone's cortex %",
+    "open": "discs open",
+    "discs": "of",
+    "stray_ml": "strays, mL",
+    "crumbs": "crumbs",
+}
+_ENOUGH_CORTEX = 0.97
 
 
 def format_report(report: Mapping[str, Any]) -> str:
@@ -29,20 +37,48 @@ def format_report(report: Mapping[str, Any]) -> str:
     }
     columns = {"count": "AUC by count", "volume": "AUC by volume"}
     parts = [
-        format_table(overall, _SCAN_COLUMNS, 3),
+        format_table(overall, _SCAN_COLUMNS, 4),
+        *_quality(report["quality"]),
         "Dice by stage:\n" + format_table(stages, {name: name for name in [*scans, "mean"]}, 3),
         format_table(ranked, columns | ({"dice": "mean Dice"} if report["comparisons"] else {}), 3),
     ]
     levels = [dice for scan in report["vertebrae"].values() for dice in scan.values()]
     if levels:
         lines = [
-            f"  {name}: " + ", ".join(f"{level} {dice:.2f}" for level, dice in scan.items())
+            f"  {name}, mean {mean(scan.values()):.4f}: "
+            + ", ".join(f"{level} {dice:.2f}" for level, dice in scan.items())
             for name, scan in report["vertebrae"].items()
         ]
         parts.append(
             "\n".join([f"Vertebrae: mean Dice {mean(levels):.3f} over {len(levels)}", *lines])
         )
     return "\n\n".join(parts)
+
+
+def _quality(scans: Mapping[str, Any]) -> list[str]:
+    """The tables of what Dice hides, with the bones and discs that fall short."""
+    rows = {
+        name: {
+            "cortex": min((100 * share for share in scan["cortex"].values()), default=None),
+            "open": sum(scan["discs"].values()),
+            "discs": len(scan["discs"]),
+            "stray_ml": scan["stray_ml"],
+            "crumbs": scan["crumbs"],
+        }
+        for name, scan in scans.items()
+    }
+    opened, discs = (sum(row[key] for row in rows.values()) for key in ("open", "discs"))
+    lines = [f"Discs open: {opened} of {discs}"]
+    for name, scan in scans.items():
+        if closed := [disc for disc, is_open in scan["discs"].items() if not is_open]:
+            lines.append(f"  {name}: closed at {', '.join(closed)}")
+        if short := [f"{bone} {v:.1%}" for bone, v in scan["cortex"].items() if v < _ENOUGH_CORTEX]:
+            lines.append(f"  {name}: cortex kept of {', '.join(short)}")
+    parts = [format_table(rows, _QUALITY_COLUMNS, 2), "\n".join(lines)]
+    if steady := {name: scan["steadiness"] for name, scan in scans.items() if scan["steadiness"]}:
+        columns = {name: name for name in next(iter(steady.values()))}
+        parts.append("Share of cortex that stays masked:\n" + format_table(steady, columns, 4))
+    return parts
 
 
 def _rounded(figures: Mapping[str, Any]) -> dict[str, Any]:

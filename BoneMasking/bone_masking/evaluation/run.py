@@ -1,6 +1,7 @@
 """Masking a corpus's held-out scans from their raw files, and scoring the result."""
 
-from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,75 +9,109 @@ import numpy as np
 
 from bone_masking.mask_files.preview import draw_preview
 from bone_masking.masker import Masker
-from bone_masking.nets.networks import NETWORKS
-from bone_masking.supervoxels.grid import on_grid
-from bone_masking.training.corpus import list_cases
-from bone_masking.training.run import load_examples
-from bone_masking.training.supervoxel_samples import draw_samples
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import read_scan, read_volume
-from vertebra_labeler.shared.base.corpus import Case
+from vertebra_labeler.shared.base.corpus import Case, centres_of
 from vertebra_labeler.shared.base.corpus_names import BONE_FILE, SCAN_FILE, VERTEBRAE_FILE
-from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import replacing
 from vertebra_labeler.shared.base.progress import ProgressBar
 from vertebra_labeler.shared.base.volume import Array
-from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
+from . import quality
+from .held_out import held_out_cases
 from .ranking import area_under, curves
+from .references import read_reference
 from .scoring import ScanScore, score_scan, score_vertebrae
+from .steadiness import steadiness as score_steadiness
+
+# From the scored scans: other classifiers' scores for each of them, and a ranking of features.
+Compare = Callable[[Mapping[str, ScanScore]], tuple[dict[str, list[Array]], dict[str, float]]]
+
+
+@dataclass(frozen=True)
+class _CaseScore:
+    quality: dict[str, Any]
+    bone: ScanScore | None
+    vertebrae: dict[str, float] | None
 
 
 def evaluate_corpus(
     data: Path,
     model: Path | None = None,
     cross_validation: bool = False,
-    compare: bool = False,
+    cases: Collection[str] = (),
+    steadiness: bool = False,
+    comparisons: Compare | None = None,
     plots: Path | None = None,
     previews: Path | None = None,
-    review: Path | None = None,
     device: str = "auto",
 ) -> dict[str, Any]:
     """The figures that `report.format_report` prints."""
-    if compare or plots:
-        require_extra("training", "--compare" if compare else "--plots", "sklearn", "matplotlib")
-    jobs = _held_out(data, model, cross_validation, device)
-    progress = ProgressBar("evaluating", len(jobs))
-    scores, maskers, vertebrae = {}, {}, {}
-    for case, masker in jobs:
-        folder = case.folder(data)
-        has_bone, has_vertebrae = ((folder / name).exists() for name in (BONE_FILE, VERTEBRAE_FILE))
-        if has_bone or has_vertebrae or previews:
-            scan = read_scan(folder / SCAN_FILE)
-        if has_bone:
-            reference = on_grid(read_volume(folder / BONE_FILE), scan) > 0
-            centres = masker.labeller.label(scan).centres
-            scores[case.name] = score_scan(masker, scan, reference, centres)
-            maskers[case.name] = masker
-        if has_vertebrae or previews:
-            mask = masker.mask(scan, vertebrae=True)
-        if has_vertebrae:
-            vertebrae[case.name] = score_vertebrae(mask, read_volume(folder / VERTEBRAE_FILE))
-        if previews:
-            with replacing(previews / f"{case.name}.png") as scratch:
-                draw_preview(scan, mask).save(scratch)
-        progress.advance(case.name)
-    if not scores:
+    jobs = held_out_cases(data, model, cross_validation, cases, device)
+    if not any((case.folder(data) / BONE_FILE).exists() for case, _ in jobs):
         raise UserError(f"no held-out case of {data} has a {BONE_FILE}: name some in cases.csv")
+    progress, scores = ProgressBar("evaluating", len(jobs)), {}
+    for case, masker in jobs:
+        scores[case.name] = _score_case(data, case, masker, steadiness, previews)
+        progress.advance(case.name)
+    bones = {name: score.bone for name, score in scores.items() if score.bone}
+    return {
+        "scans": {name: score.figures for name, score in bones.items()},
+        "quality": {name: score.quality for name, score in scores.items()},
+        "vertebrae": {name: score.vertebrae for name, score in scores.items() if score.vertebrae},
+        **_rank_classifiers(bones, comparisons, plots),
+    }
 
-    truths = [score.truth for score in scores.values()]
-    first = next(iter(scores.values()))
+
+def _score_case(
+    data: Path, case: Case, masker: Masker, steadiness: bool, previews: Path | None
+) -> _CaseScore:
+    folder = case.folder(data)
+    scan = read_scan(folder / SCAN_FILE)
+    reference = read_reference(folder, scan)
+    labelling = masker.labeller.label(scan)
+    mask = masker.mask(scan, vertebrae=True)
+    if previews:
+        with replacing(previews / f"{case.name}.png") as scratch:
+            draw_preview(scan, mask).save(scratch)
+
+    bone = mask.labels.voxels > 0
+    figures: dict[str, Any] = {
+        "cortex": {},
+        "discs": quality.discs_open(mask.labels, centres_of(folder)),
+        "stray_ml": quality.stray_millilitres(scan, bone, reference.organs if reference else None),
+        "crumbs": quality.count_crumbs(mask.labels),
+        "steadiness": {},
+    }
+    if steadiness:
+        figures["steadiness"] = score_steadiness(
+            scan, bone, lambda altered: masker.mask(altered).labels.voxels > 0
+        )
+    stages = vertebrae = None
+    if reference:
+        figures["cortex"] = quality.cortex_kept(scan, bone, reference.bones, reference.names)
+        stages = score_scan(masker, scan, reference.bone, labelling.centres)
+    if (folder / VERTEBRAE_FILE).exists():
+        vertebrae = score_vertebrae(mask, read_volume(folder / VERTEBRAE_FILE))
+    return _CaseScore(figures, stages, vertebrae)
+
+
+def _rank_classifiers(
+    scores: Mapping[str, ScanScore], comparisons: Compare | None, plots: Path | None
+) -> dict[str, Any]:
+    """The area under each stage's ROC curve, the comparisons' Dice, and the features' weights."""
+    truths, first = [score.truth for score in scores.values()], next(iter(scores.values()))
     logits = {
         row: [s.logits[row] for s in scores.values()] for row in first.logits if "CRF" not in row
     }
     weights = {
         f"{name} classifier": dict(zip(linear.names, linear.weights.tolist(), strict=False))
-        for name, linear in jobs[0][1].classifier.classifiers.items()
+        for name, linear in first.masker.classifier.classifiers.items()
         if name in ("whole", "upper", "lower", "prior")
     }
     others: dict[str, list[Array]] = {}
-    if compare:
-        others, weights["mRMR merit"] = _compared(data, review, scores, maskers, device)
+    if comparisons:
+        others, weights["mRMR merit"] = comparisons(scores)
     rocs = {row: curves(values, truths) for row, values in (logits | others).items()}
     if plots:
         from .plots import plot_curves, plot_weights
@@ -84,61 +119,10 @@ def evaluate_corpus(
         plot_curves(plots / "roc.png", rocs)
         plot_weights(plots / "weights.png", weights)
     return {
-        "scans": {name: score.figures for name, score in scores.items()},
         "auc": {row: {k: area_under(*c) for k, c in both.items()} for row, both in rocs.items()},
         "comparisons": {
             row: float(np.mean([t.dice(v > 0) for t, v in zip(truths, values, strict=True)]))
             for row, values in others.items()
         },
-        "vertebrae": vertebrae,
         "weights": weights,
     }
-
-
-def _held_out(
-    data: Path, model: Path | None, cross_validation: bool, device: str
-) -> list[tuple[Case, Masker]]:
-    cases = [case for case in list_cases(data) if case.group != "shapes"]
-    if not cross_validation:
-        masker = Masker(model, device)
-        jobs = [(case, masker) for case in cases if case.split == "validation"]
-    elif model is None:
-        raise UserError(
-            "--cross-validation needs --model, a folder that holds a model for each case"
-        )
-    else:
-        jobs = [(c, Masker(model / c.name, device)) for c in cases if (model / c.name).is_dir()]
-    if not jobs:
-        raise UserError(
-            f"{model} has no folder named after a case"
-            if cross_validation
-            else f"{data} has no validation case: name some in cases.csv"
-        )
-    for case, masker in jobs:
-        if case.name in masker.classifier.trained_on:
-            raise UserError(f"the model in {masker.folder} was trained on {case.name}")
-    return jobs
-
-
-def _compared(
-    data: Path,
-    review: Path | None,
-    scores: dict[str, ScanScore],
-    maskers: dict[str, Masker],
-    device: str,
-) -> tuple[dict[str, list[Array]], dict[str, float]]:
-    """Each comparison's scores for each scan, and an mRMR ranking."""
-    from bone_masking.paper.comparisons import fit_comparisons
-
-    examples, fitted, results = load_examples(data, review), {}, defaultdict(list)
-    for name, masker in maskers.items():
-        if masker not in fitted:
-            held_out = {other for other in maskers if maskers[other] is masker}
-            training = [
-                e for e in examples if e.case.split == "train" and e.case.name not in held_out
-            ]
-            network = LoadedNetworks(masker.folder, NETWORKS, device, True)["bone"]
-            fitted[masker] = fit_comparisons(draw_samples(network, training, []))
-        for row, scorer in fitted[masker][0].items():
-            results[row].append(scorer(scores[name].features.columns))
-    return results, fitted[masker][1]

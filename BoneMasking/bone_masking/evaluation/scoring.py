@@ -30,6 +30,7 @@ _STAGE_ROWS = {
 
 @dataclass(frozen=True)
 class ScanScore:
+    masker: Masker
     figures: dict[str, Any]
     features: Features
     truth: Truth
@@ -37,7 +38,7 @@ class ScanScore:
 
 
 def score_scan(masker: Masker, scan: Volume, reference: Array, centres: Centres) -> ScanScore:
-    """Takes a reoriented scan, its true mask, and the labeller's centres."""
+    """The Dice of each stage, for a reoriented scan, its true mask and the labeller's centres."""
     parsed = masker.parse(working_scan(scan))
     channels, labels, count = parsed.channels, parsed.supervoxels.labels, parsed.supervoxels.count
     refiner = Refiner(scan, channels, labels)
@@ -66,7 +67,9 @@ def score_scan(masker: Masker, scan: Volume, reference: Array, centres: Centres)
         "median_bone_supervoxel_mm3": float(np.median(sizes)) if len(sizes) else 0.0,
         "stages": stages,
     }
-    return ScanScore(figures, parsed.features, truth, {row: d[0] for row, d in decisions.items()})
+    return ScanScore(
+        masker, figures, parsed.features, truth, {row: d[0] for row, d in decisions.items()}
+    )
 
 
 def classical_mask(scan: Volume) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bone_masking.bone_mask import BoneMask
-from bone_masking.supervoxels.grid import SOLID_HU, box_of
+from bone_masking.supervoxels.grid import SOLID_HU, box_of, subsampled
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
 _HEIGHT = 560  # In pixels, as are the next three.
@@ -58,10 +58,8 @@ def draw_preview(scan: Volume, mask: BoneMask) -> Image.Image:
 
 def _reduced(volume: Volume) -> Volume:
     """The volume, reoriented and thinned out."""
-    volume = volume.reoriented()
-    steps = np.maximum(_VOXEL_MM // volume.spacing, 1).astype(int)
-    voxels = volume.voxels[tuple(slice(None, None, step) for step in steps)]
-    return Volume(np.nan_to_num(voxels, nan=AIR_HU), volume.affine * [*steps, 1])
+    volume = subsampled(volume.reoriented(), _VOXEL_MM)
+    return volume.with_voxels(np.nan_to_num(volume.voxels, nan=AIR_HU))
 
 
 def _views(scan: Volume, labels: Array, palette: Array) -> list[Image.Image]:

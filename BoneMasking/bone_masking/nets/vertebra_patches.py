@@ -16,6 +16,7 @@ from vertebra_labeler.shared.nets.unet import CELL, cells_as_channels
 _SHAPE = (48, 64, 64)
 _CENTRE_VOXEL = np.array([27.5, 17.5, 31.5])  # The arch lies behind the body, and hangs down.
 _SACRUM_CENTRE_VOXEL = np.array([33.5, 23.5, 31.5])
+_SACRUM_SPACING_MM = 2.7
 _USUAL_PITCH_MM = {"C": 17.0, "T": 24.0, "L": 34.0, "S": 28.0}
 
 
@@ -34,9 +35,11 @@ class Patch:
         above, centre, below = _with_neighbours(level, centres)
         frame = vertebra_frames(np.array([above, centre, below]))[1]
         pitch = np.clip(np.linalg.norm(above - below) / 2, 10, 45)
-        spacing, origin = 1.1 + 0.02 * pitch, _CENTRE_VOXEL
+        spacing = 1.1 + 0.02 * pitch  # From 1.4 mm in the neck to 1.8 mm in the lumbar spine.
+        origin = _CENTRE_VOXEL
         if level == SACRUM_LEVEL:
-            spacing, origin = 2.7, _SACRUM_CENTRE_VOXEL
+            spacing = _SACRUM_SPACING_MM
+            origin = _SACRUM_CENTRE_VOXEL
         affine = np.eye(4)
         affine[:3, :3] = frame[::-1].T * spacing
         affine[:3, 3] = centre - affine[:3, :3] @ origin
@@ -64,7 +67,10 @@ def network_input(scaled_scan: torch.Tensor, guides: torch.Tensor) -> torch.Tens
 
 
 def _with_neighbours(level: str, centres: Centres) -> tuple[Array, Array, Array]:
-    """A neighbour that is missing, or too far off to be one, mirrors the other."""
+    """The centres above, at and below a level.
+
+    A neighbour that is missing, or too far off to be one, mirrors the other.
+    """
     points, index = list(centres.values()), list(centres).index(level)
     centre, usual = points[index], _USUAL_PITCH_MM[level[0]]
     steps = {

@@ -5,8 +5,9 @@ import torch
 from scipy import ndimage
 from torch import nn
 
-from bone_masking.bone_mask import LABEL_OF_LEVEL, SACRUM_LEVEL
+from bone_masking.bone_mask import LABEL_OF_LEVEL, OTHER_BONE_LABEL, SACRUM_LEVEL
 from bone_masking.supervoxels.grid import box_of
+from bone_masking.supervoxels.pieces import absorb_small_pieces
 from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume, transform
 from vertebra_labeler.shared.nets.devices import to_array
@@ -16,7 +17,11 @@ from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, 
 from .vertebra_patches import Patch, network_input
 
 _LEAST_LOGIT = -1.0  # What is known to be bone needs less to count as this vertebra.
-_EDGE_MM = 8.0
+_SACRUM_HANDICAP = 100  # More than any logit: the sacrum is seen coarsely, so it yields to S1.
+_EDGE_MM = 8.0  # A centre this near the scan's end is one that the labeller may have left out.
+_SPINE_MARGIN_MM = 15.0
+# A piece of other bone that touches a vertebra is part of it, unless it is as large as a stump rib.
+_LEAST_VERTEBRA_PIECE_MM3, _LEAST_OTHER_PIECE_MM3 = 100, 800
 _LEAST_PIECE = 0.05  # Of the largest piece.
 
 
@@ -57,8 +62,8 @@ def split_vertebrae(
             logits = _without_specks(patch_logits(network, scan, patch))
             if (logits > _LEAST_LOGIT).any():
                 voxels, strengths = _claim(patch.grid.with_voxels(logits), labels)
-                # The sacrum is seen coarsely, so it yields to S1.
-                strengths -= 100 * (level == SACRUM_LEVEL)
+                if level == SACRUM_LEVEL:
+                    strengths -= _SACRUM_HANDICAP
                 claims.append((voxels, strengths, np.full(len(voxels), LABEL_OF_LEVEL[level])))
     if not claims:
         return []
@@ -67,7 +72,30 @@ def split_vertebrae(
     voxels, first = np.unique(voxels[order], return_index=True)
     numbers = numbers[order[first]]
     labels.voxels[np.unravel_index(voxels, labels.voxels.shape)] = numbers
-    return [level for level in centres if LABEL_OF_LEVEL[level] in numbers]
+    spine = _tidy(labels, voxels)
+    present = np.bincount(spine[spine > 0], minlength=256)
+    return [level for level in centres if present[LABEL_OF_LEVEL[level]]]
+
+
+def _tidy(labels: Volume, claimed: Array) -> Array:
+    """Gives crumbs, osteophytes and the tips of processes to the bone that they are part of.
+
+    Returns the labels around the claimed voxels.
+    """
+    index = np.unravel_index(claimed, labels.voxels.shape)
+    margin = np.ceil(_SPINE_MARGIN_MM / labels.spacing).astype(int)
+    start = np.array([axis.min() for axis in index]) - margin
+    stop = np.array([axis.max() for axis in index]) + margin + 1
+    spine = labels.cropped(start, stop).voxels
+    is_cut = np.zeros(spine.shape, bool)
+    for axis in range(3):
+        faces = np.moveaxis(is_cut, axis, 0)
+        faces[0] |= start[axis] > 0
+        faces[-1] |= stop[axis] < labels.shape[axis]
+    least_mm3 = np.full(256, _LEAST_VERTEBRA_PIECE_MM3)
+    least_mm3[OTHER_BONE_LABEL] = _LEAST_OTHER_PIECE_MM3
+    absorb_small_pieces(spine, least_mm3 / labels.spacing.prod(), is_cut)
+    return spine
 
 
 def _without_specks(logits: Array) -> Array:

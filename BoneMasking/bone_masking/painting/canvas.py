@@ -23,7 +23,7 @@ _PROBE_ROUNDS = 7
 
 
 def fingerprint(voxels: Array) -> list[int]:
-    """Tells whether a stored canvas belongs to these voxels."""
+    """A few numbers that tell whether a stored canvas belongs to these voxels."""
     return [*voxels.shape, zlib.crc32(voxels[::3, ::7, ::7].astype(np.float32).tobytes())]
 
 
@@ -42,7 +42,10 @@ class VoxelPatch:
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    """Positions are indices into the scan's stored array. A selection is a mask of supervoxels."""
+    """A scan's supervoxels, with the model's decision on each.
+
+    Positions are indices into the scan's stored array. A selection is a mask of supervoxels.
+    """
 
     scan: Volume
     channels: Channels
@@ -86,7 +89,7 @@ class Canvas:
 
     @functools.cached_property
     def features(self) -> Features:
-        """Of the candidates."""
+        """The features of the candidates: the supervoxels that the model considered for bone."""
         candidate = self.labels < len(self.logits)
         voxels, graph = voxel_graph(candidate)
         supervoxels = Supervoxels(
@@ -142,7 +145,10 @@ class Canvas:
         return self.groups[level - 1][supervoxels] if level else supervoxels
 
     def under_brush(self, positions: Array, radius: float, level: int) -> Array:
-        """A wide brush stays on the side of the bone's edge that its middle is on."""
+        """The selection that a stroke touches, with a radius in millimetres.
+
+        A wide brush stays on the side of the bone's edge that its middle is on.
+        """
         positions = positions[self.holds(positions)]
         middles = self.owners(positions)
         touched = [middles]

@@ -34,7 +34,7 @@ def canvas_to_text(canvas: Canvas) -> str:
 
 
 def canvas_from_text(text: str, voxels: Array) -> Canvas | None:
-    """None if it was made for other voxels than these."""
+    """The stored canvas, or None if it was made for other voxels than these."""
     content = io.BytesIO(base64.b64decode(text + "=="))
     complaint = "the stored supervoxels are damaged: delete their node to make new ones"
     with reading_archive(content, FORMAT_VERSION, complaint) as (index, arrays):

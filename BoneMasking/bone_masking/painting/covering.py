@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bone_masking.supervoxels.channels import Channels, compressed, packed_logits
+from bone_masking.supervoxels.channels import NO_BONE, Channels, compressed
 from bone_masking.supervoxels.graph import Graph, voxel_graph
 from bone_masking.supervoxels.grid import SOLID_HU
 from bone_masking.supervoxels.merging import Regions
@@ -12,6 +12,10 @@ from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 GROUP_VOXELS = (90, 400, 1800, 8000)  # The least that a group of each coarser level aims for.
 _SLAB_VOXELS = 2_000_000
 _AIR_CUBE = 8
+# In grouping, about 25 HU of soft tissue count as much as 10 mm.
+_DENSITY_WEIGHT = 6
+_PLACE_WEIGHT = 0.15
+_PLACE_DECAY = 0.6  # For each level, or position would outweigh density as the groups grow.
 
 
 def padding_to(scan: Volume, working: Volume) -> Array:
@@ -31,11 +35,10 @@ def padded_scan(working: Volume, padding: Array) -> Volume:
 def covered(
     scan: Volume, channels: Channels, candidates: Supervoxels
 ) -> tuple[Channels, Supervoxels]:
-    """Over the whole of a reoriented scan. The candidates keep their numbers."""
+    """Channels and supervoxels for all of a reoriented scan. Candidates keep their numbers."""
     padding = padding_to(scan, channels.scan)
-    no_bone = packed_logits(np.array(-np.inf))
     working = padded_scan(channels.scan, padding)
-    channels = Channels(working, np.pad(channels.logits, padding, constant_values=no_bone))
+    channels = Channels(working, np.pad(channels.logits, padding, constant_values=NO_BONE))
     labels = np.pad(candidates.labels, padding, constant_values=OUTSIDE)
     count, graphs = candidates.count, [(0, candidates.graph)]
 
@@ -45,7 +48,7 @@ def covered(
         first, stop = np.searchsorted(slabs, [slab, slab + 1])
         part = working.cropped((first, 0, 0), (stop, *working.shape[1:]))
         # Far from bone, what is left of the network's logit is noise.
-        found = partition(Channels(part, np.full(part.shape, no_bone)), tissue[first:stop])
+        found = partition(Channels(part, np.full(part.shape, NO_BONE)), tissue[first:stop])
         np.add(found.labels, count, out=labels[first:stop], where=tissue[first:stop])
         graphs.append((count, found.graph))
         count += found.count
@@ -63,7 +66,7 @@ def covered(
 
 
 def _number_air(labels: Array, first_number: int) -> int:
-    """Air and lung have no edges worth following, so they are cut into cubes. Returns how many."""
+    """Numbers cubes of air and lung, which have no edges worth following. Returns how many."""
     rows, columns = (np.arange(size) // _AIR_CUBE for size in labels.shape[1:])
     cubes, count = np.add.outer(rows * (columns[-1] + 1), columns), 0
     for first in range(0, len(labels), _AIR_CUBE):
@@ -85,12 +88,12 @@ def group_levels(channels: Channels, supervoxels: Supervoxels, bone: Array, boxe
         density += np.bincount(labels, values, len(sizes))
     density /= sizes
     sides = np.where(bone, 2, density > compressed(np.array(SOLID_HU)))
-    traits = np.r_[[6 * density], 0.15 * boxes.mean(1).T].astype(np.float32)
+    traits = np.r_[[_DENSITY_WEIGHT * density], _PLACE_WEIGHT * boxes.mean(1).T].astype(np.float32)
     regions = Regions(supervoxels.graph, sizes.astype(np.float32), traits, sides)
     levels, groups = [], np.arange(supervoxels.count)
     for size in GROUP_VOXELS:
         regions, parents = regions.merged(size / 2, size)
-        regions.traits[1:] *= 0.6  # Or position would outweigh density as the groups grow.
+        regions.traits[1:] *= _PLACE_DECAY
         groups = parents[groups]
         levels.append(groups)
     return np.array(levels, np.int32)

@@ -9,22 +9,33 @@ from scipy.special import expit
 
 from bone_masking.classification.context import affinities, crf_labels, pair_targets
 from bone_masking.classification.linear import Linear, logistic, squared_hinge
+from bone_masking.supervoxels.features import Features
 from vertebra_labeler.shared.base.volume import Array
 
 from .canvas import NO_PROBE, Canvas, VoxelPatch
 from .strokes import Strokes
 from .touch_up import Reader
 
-_ANCHORS, _ANCHOR_OBSERVATIONS = 6000, 3000.0
+# A sample of untouched supervoxels keeps asking for the old answers. It counts for far more than
+# the strokes can, so that a few of them cannot overturn the rest of the scan.
+_ANCHORS = 6000
+_ANCHOR_OBSERVATIONS = 3000.0
 _MOST_STROKE_OBSERVATIONS = 50.0
-_UNMASKED_LOGIT = 3.0
-_SPREAD_GAIN, _SPREAD_STEPS = 1.5, 4.0
-_PRECISION = 100.0  # Of the prior that holds each weight near where it was.
-_REGION_LEVEL = 2
+_UNMASKED_LOGIT = 3.0  # A segment that began empty is taken to be 95% sure of that.
+# Of the priors that hold each weight near where it was. The pairwise SVM has no anchors.
+_UNARY_PRECISION = 100.0
+_PAIRWISE_PRECISION = 2000.0
+_SPREAD_GAIN = 1.5  # Over 1, so that a correction outweighs the same mistake beside it.
+_SPREAD_STEPS = 4.0  # Its effect falls to a third in so many steps between like supervoxels.
+_SPREAD_LIMIT = 8 * _SPREAD_STEPS  # Beyond this, its effect is under a thousandth.
+_EDGE_STEPS = 4.0  # What a unit of log affinity, or of compressed density, adds to a step.
+_REGION_LEVEL = 2  # The size of the groups that are offered for checking.
 
 
 @dataclass(frozen=True)
 class LearnedEdit:
+    """The voxels to add and to remove, and the record of strokes after that."""
+
     added: VoxelPatch | None
     removed: VoxelPatch | None
     strokes: Strokes
@@ -40,7 +51,10 @@ def present_labels(canvas: Canvas, read: Reader, strokes: Strokes) -> Array:
 
 
 def learn(canvas: Canvas, read: Reader, strokes: Strokes) -> LearnedEdit | None:
-    """None if the user has set no candidate yet. What they set, by any tool, never changes."""
+    """The edit that the user's corrections suggest, or None if they have set no candidate yet.
+
+    What they have set, by any tool, never changes.
+    """
     present = present_labels(canvas, read, strokes)
     fixed = strokes.painted | (present != strokes.decided)
     count = len(canvas.logits)
@@ -64,11 +78,17 @@ def learn(canvas: Canvas, read: Reader, strokes: Strokes) -> LearnedEdit | None:
 
 
 def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> Array:
-    features, classifier, graph = canvas.features, canvas.classifier, canvas.features.graph
-    before = canvas.logits if masked else np.full(graph.count, -_UNMASKED_LOGIT)
-    corrected = fixed & (present != (before > 0))
+    """The candidates' labels after learning from those that are `fixed`, which stay."""
+    features, classifier = canvas.features, canvas.classifier
+    before = canvas.logits if masked else np.full(features.graph.count, -_UNMASKED_LOGIT)
+    logits = _relearnt_logits(features, before, present, fixed)
+    affinity = _relearnt_affinities(features, classifier.classifiers["pairwise"], present, fixed)
+    _spread_corrections(logits, features, affinity, before, fixed & (present != (before > 0)))
+    logits[fixed] = np.where(present[fixed], np.inf, -np.inf)
+    return crf_labels(features, logits, affinity, classifier.crf_strength)
 
-    # The classifier starts from its own answers, which a sample of the rest goes on asking for.
+
+def _relearnt_logits(features: Features, before: Array, present: Array, fixed: Array) -> Array:
     columns = features.columns | {"logit": before}
     anchors = np.random.default_rng(0).permutation(np.flatnonzero(~fixed))[:_ANCHORS]
     rows = np.r_[np.flatnonzero(fixed), anchors]
@@ -76,39 +96,41 @@ def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> A
         np.full(fixed.sum(), min(1, _MOST_STROKE_OBSERVATIONS / fixed.sum())),
         np.full(len(anchors), _ANCHOR_OBSERVATIONS / max(len(anchors), 1)),
     ]
+    # It starts as the classifier that gives back the old logit unchanged.
     unary = Linear.standardising(columns)
     unary.weights[-2:] = unary.scales[-1], unary.means[-1]
     targets = np.where(fixed, present, expit(before))[rows]
-    unary = unary.refitted(
-        {n: v[rows] for n, v in columns.items()}, targets, counts, logistic, _PRECISION
-    )
+    chosen = {name: values[rows] for name, values in columns.items()}
+    return unary.refitted(chosen, targets, counts, logistic, _UNARY_PRECISION).scores(columns)
 
-    same, areas = pair_targets(graph, present, fixed)
+
+def _relearnt_affinities(
+    features: Features, pairwise: Linear, present: Array, fixed: Array
+) -> Array:
+    same, areas = pair_targets(features.graph, present, fixed)
     known = np.flatnonzero(areas)
     pairs = {name: values[known] for name, values in features.of_pairs().items()}
     weights = np.full(len(known), min(1, _MOST_STROKE_OBSERVATIONS / max(len(known), 1)))
-    pairwise = classifier.classifiers["pairwise"].refitted(
-        pairs, same[known], weights, squared_hinge, 2000.0
-    )
-    affinity = affinities(pairwise, features)
+    pairwise = pairwise.refitted(pairs, same[known], weights, squared_hinge, _PAIRWISE_PRECISION)
+    return affinities(pairwise, features)
 
-    # A mistake tends to go on through whatever is like it and joined to it.
-    density = features.columns["intensity: mean"]
-    lengths = (
-        1 - 4 * np.log(affinity + 1e-6) + 4 * np.abs(density[graph.first] - density[graph.second])
-    )
+
+def _spread_corrections(
+    logits: Array, features: Features, affinity: Array, before: Array, corrected: Array
+) -> None:
+    """Moves `logits` in place, as a mistake tends to go on through what is like it and joins it."""
+    graph, density = features.graph, features.columns["intensity: mean"]
+    contrast = np.abs(density[graph.first] - density[graph.second])
+    lengths = 1 + _EDGE_STEPS * (contrast - np.log(affinity + 1e-6))
     paths = sparse.csr_matrix((lengths, (graph.first, graph.second)), (graph.count, graph.count))
-    logits = unary.scores(columns)
-    for sign, sources in ((1, corrected & present), (-1, corrected & ~present)):
+    for sign, sources in ((1, corrected & (before <= 0)), (-1, corrected & (before > 0))):
         if sources.any():
             steps, _, nearest = csgraph.dijkstra(
-                paths, False, np.flatnonzero(sources), True, limit=8 * _SPREAD_STEPS, min_only=True
+                paths, False, np.flatnonzero(sources), True, limit=_SPREAD_LIMIT, min_only=True
             )
             # The surer the model was of its mistake, the more it takes to outweigh it nearby.
             mistake = _SPREAD_GAIN * np.abs(before)[nearest.clip(0)]
             logits += sign * mistake * np.exp(-steps / _SPREAD_STEPS)
-    logits[fixed] = np.where(present[fixed], np.inf, -np.inf)
-    return crf_labels(features, logits, affinity, classifier.crf_strength)
 
 
 def doubtful_regions(canvas: Canvas, present: Array, strokes: Strokes) -> Array:

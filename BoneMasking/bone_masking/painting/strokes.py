@@ -20,9 +20,8 @@ class Strokes:
     painted: Array  # The supervoxels that the user has set, either way.
     decided: Array  # Each supervoxel's label, as the model last left it.
     masked: bool  # Whether the segment began as the automatic mask.
-    scribbles: Array = field(
-        default_factory=lambda: np.zeros((0, 4), np.int32)
-    )  # Voxel, and label.
+    # A row for each voxel that was scribbled on: its index, and its label.
+    scribbles: Array = field(default_factory=lambda: np.zeros((0, 4), np.int32))
 
     @classmethod
     def none(cls, canvas: Canvas, masked: bool) -> "Strokes":
@@ -36,7 +35,7 @@ class Strokes:
         return replace(self, scribbles=np.r_[self.scribbles, added])
 
     def to_text(self, canvas: Canvas) -> str:
-        """Base 64, which a segment's tag can hold."""
+        """The strokes in base 64, which a segment's tag can hold."""
         arrays = {name: np.packbits(getattr(self, name)) for name in ("painted", "decided")}
         index = {"format": FORMAT_VERSION, "canvas": canvas.identity, "masked": self.masked}
         content = io.BytesIO()
@@ -45,7 +44,7 @@ class Strokes:
 
     @classmethod
     def from_text(cls, text: str, canvas: Canvas) -> "Strokes | None":
-        """None if they were made on other supervoxels."""
+        """The stored strokes, or None if they were made on other supervoxels."""
         content = io.BytesIO(base64.b64decode(text + "=="))
         complaint = "this segment's record of strokes is damaged"
         with reading_archive(content, FORMAT_VERSION, complaint) as (index, arrays):

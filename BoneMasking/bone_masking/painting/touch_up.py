@@ -17,7 +17,9 @@ Reader = Callable[[Array], Array]  # Whether each of these voxels of the scan is
 LEAST_REACH_MM = 5.0
 _MOST_VOXELS = 120_000
 _BINS = np.linspace(-2.7, 3.8, 64)
-_SMOOTHNESS, _EDGE_STEP = 1.2, 0.3
+_SMOOTHNESS = 1.2  # The cost of a cut through even tissue, against log odds of -3 to 2 a voxel.
+_EDGE_STEP = 0.3  # In compressed density: about 50 HU of soft tissue. A cut there is cheaper.
+_FAR_PENALTY = 1.5  # Log odds lost at the full reach, so that the change fades with distance.
 
 
 def touch_up(
@@ -45,7 +47,8 @@ def touch_up(
     values = compressed(np.nan_to_num(box.voxels[tube], nan=AIR_HU).astype(np.float32))
     done, seeded = read(index + start) == label, distances < 1e-3
     gains = (
-        _likeness(values, seeded, ~done & (distances > reach / 2)) - 1.5 * (distances / reach) ** 2
+        _likeness(values, seeded, ~done & (distances > reach / 2))
+        - _FAR_PENALTY * (distances / reach) ** 2
     )
     against = earlier[earlier[:, 3] != label, :3] - start
     against = against[((against >= 0) & (against < box.shape)).all(1)]

@@ -1,6 +1,9 @@
 """The paper's other classifiers, trained on the same supervoxels as the project's own."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -8,9 +11,12 @@ from sklearn.metrics import mutual_info_score
 from sklearn.svm import SVC
 
 from bone_masking.classification.linear import Linear
+from bone_masking.evaluation.scoring import ScanScore
 from bone_masking.supervoxels.features import Columns
 from bone_masking.training.classifiers import fit_unary
-from bone_masking.training.supervoxel_samples import SupervoxelSample, joined
+from bone_masking.training.run import split
+from bone_masking.training.supervoxel_samples import SupervoxelSample, draw_samples, joined
+from bone_masking.training.training_set import TrainingSet
 from vertebra_labeler.shared.base.volume import Array
 
 Scorer = Callable[[Columns], Array]
@@ -18,6 +24,32 @@ Scorer = Callable[[Columns], Array]
 _PAPER_GROUPS = ("intensity", "boundary", "shape")
 _MRMR_FEATURES = 12
 _SVM_ROWS, _FOREST_ROWS = 4000, 30_000
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Fits the other classifiers on a corpus's training masks, and applies them to scored scans."""
+
+    data: Path
+    review: Path | None
+
+    def __call__(
+        self, scores: Mapping[str, ScanScore]
+    ) -> tuple[dict[str, list[Array]], dict[str, float]]:
+        """Each classifier's scores for each scan, and an mRMR ranking."""
+        examples = TrainingSet(self.data, self.review).masked
+        fitted, results = {}, defaultdict(list)
+        for score in scores.values():
+            if (masker := score.masker) not in fitted:
+                held_out = {name for name, other in scores.items() if other.masker is masker}
+                training, _ = split(examples, held_out & {e.case.name for e in examples})
+                fitted[masker] = fit_comparisons(
+                    draw_samples(masker.networks["bone"], training, [])
+                )
+            scorers, ranking = fitted[masker]
+            for row, scorer in scorers.items():
+                results[row].append(scorer(score.features.columns))
+        return results, ranking
 
 
 def mrmr_ranking(columns: Columns, labels: Array) -> dict[str, float]:
@@ -39,12 +71,12 @@ def mrmr_ranking(columns: Columns, labels: Array) -> dict[str, float]:
 
 
 def fit_comparisons(
-    tables: Sequence[SupervoxelSample],
+    samples: Sequence[SupervoxelSample],
 ) -> tuple[dict[str, Scorer], dict[str, float]]:
     """Scorers, which are above zero for bone, and the mRMR ranking of the paper's features."""
-    everything = joined([table.features.columns for table in tables])
-    shares = np.concatenate([table.bone_share for table in tables])
-    sizes = np.concatenate([table.known_voxels for table in tables])
+    everything = joined([sample.features.columns for sample in samples])
+    shares = np.concatenate([sample.bone_share for sample in samples])
+    sizes = np.concatenate([sample.known_voxels for sample in samples])
     by_volume = np.random.default_rng(0).choice(len(sizes), _FOREST_ROWS, p=sizes / sizes.sum())
     labels = shares[by_volume] > 0.5
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 from vertebra_labeler.shared.base.volume import Array, Volume
 
 LOGIT_STEP = 1 / 8  # Logits are kept as int8.
+NO_BONE = np.int8(-127)
 _PROBABILITIES = expit(np.arange(256).astype(np.int8) * LOGIT_STEP).astype(np.float32)
 
 

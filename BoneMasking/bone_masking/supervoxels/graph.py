@@ -23,7 +23,7 @@ def components(first: Array, second: Array, count: int) -> Array:
 
 @dataclass(frozen=True)
 class Graph:
-    """Each pair of regions that touch is one edge."""
+    """Regions, with an edge for each pair of them that touch."""
 
     count: int
     first: Array
@@ -50,7 +50,7 @@ class Graph:
         )
 
     def neighbour_means(self, values: Array, weights: Array) -> Array:
-        """A region without neighbours gets its own value."""
+        """The weighted mean of each region's neighbours, or its own value if it has none."""
         own = 1e-3
         return (self.neighbour_sums(values, weights) + own * values) / (
             self.edge_sums(weights) + own

@@ -27,6 +27,7 @@ def slices_of(start: ArrayLike, stop: ArrayLike) -> tuple[slice, ...]:
 
 
 def solid_part(scan: Volume) -> Volume:
+    """A view of all that is not air, with a margin of one voxel."""
     outline, filled = np.zeros(scan.shape[1:], bool), []
     for index, plane in enumerate(scan.voxels):
         if (solid := plane > SOLID_HU).any():
@@ -39,7 +40,7 @@ def solid_part(scan: Volume) -> Volume:
 
 
 def working_scan(scan: Volume) -> Volume:
-    """Takes a reoriented scan."""
+    """A reoriented scan on its working grid."""
     scan = solid_part(scan)
     shape = np.maximum(np.round(scan.shape * scan.spacing / VOXEL_MM), 2)
     if (litres := shape.prod() * VOXEL_MM**3 / 1e6) > MOST_LITRES:
@@ -78,7 +79,15 @@ def _blend(old: int, new: int) -> sparse.csr_array:
     return sparse.csr_array((shares / shares.sum(1, keepdims=True)).astype(np.float32))
 
 
+def subsampled(volume: Volume, spacing: float) -> Volume:
+    """A view of every nth voxel, with the longest steps that are within `spacing` millimetres."""
+    steps = np.maximum(spacing // volume.spacing, 1).astype(int)
+    voxels = volume.voxels[tuple(slice(None, None, step) for step in steps)]
+    return Volume(voxels, volume.affine * [*steps, 1])
+
+
 def on_grid(source: Volume, grid: Volume, order: int = 0, mode: str = "grid-constant") -> Array:
+    """The voxels of `source` on another grid: the nearest, or interpolated with `order` 1."""
     to_source = np.linalg.solve(source.affine, grid.affine)
     return ndimage.affine_transform(
         source.voxels, to_source, output_shape=grid.voxels.shape, order=order, mode=mode

@@ -11,7 +11,8 @@ from .graph import Graph, voxel_graph
 from .merging import Regions
 
 OUTSIDE = -1
-CANDIDATE_HU, CANDIDATE_LOGIT = 150, -3.5
+CANDIDATE_HU = 150
+CANDIDATE_LOGIT = -3.5  # A probability of 3%.
 # The first round is the cautious partition: a voxel joins only the neighbour most like it.
 _ROUND_SIZES = (2, 6, 13, 19)
 # What counts as a difference of 1: in probability, logit, compressed density, and voxels apart.

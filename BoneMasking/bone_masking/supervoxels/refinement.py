@@ -15,6 +15,7 @@ from vertebra_labeler.shared.base.volume import Array, Volume
 from .channels import LOGIT_STEP, Channels
 from .grid import slices_of
 
+# A voxel that is denser than the working grid around it is likelier to be bone, up to a limit.
 _LOGITS_PER_HU = 1 / 100
 _MOST_LOGITS = 2.0
 _SLAB_VOXELS = 1 << 20
@@ -22,7 +23,7 @@ _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 
 
 class Refiner:
-    """Takes a reoriented scan, and channels whose axes run as its own do."""
+    """Says which supervoxel owns each voxel of a reoriented scan."""
 
     def __init__(self, scan: Volume, channels: Channels, labels: Array):
         self._scan, self._channels, self._labels = scan.voxels, channels, labels
@@ -63,9 +64,11 @@ class Refiner:
 
     def fill(self, mask: Array, start: Array, chosen: Array) -> None:
         """Marks the chosen supervoxels in an empty box of the scan that begins at `start`."""
+        if not mask.size:
+            return
         chosen = np.append(chosen, False)  # For OUTSIDE.
-        step = max(1, _SLAB_VOXELS // max(mask[:1].size, 1))
-        for first in range(0, len(mask) * bool(mask.size), step):
+        step = max(1, _SLAB_VOXELS // mask[0].size)
+        for first in range(0, len(mask), step):
             self._fill_slab(mask[first : first + step], start + np.array([first, 0, 0]), chosen)
 
     def _fill_slab(self, mask: Array, start: Array, chosen: Array) -> None:

@@ -23,28 +23,45 @@ _CONTRAST_HU = {
 
 
 def varied(scan: Volume, tissues: Array, random: Generator) -> Volume:
-    """Changes `tissues` in place."""
+    """An altered copy of a scan whose voxels have these tissues."""
     scan = scan.with_voxels(np.array(scan.voxels, np.float32, order="C"))  # Torch shares these.
     bone = _blurred(to_tensor((tissues == Tissue.BONE) | (tissues == Tissue.UNKNOWN)))
     for chance, change in (
         (0.65, _change_bone),
         (0.35, _add_contrast),
-        (0.35, _add_vessels),
-        (0.15, _add_calcifications),
-        (0.15, _add_table),
-        (0.08, _add_metal),
+        (0.3, _add_vessels),
+        (0.25, _add_swallowed_contrast),
+        (0.5, _calcify_cartilage),
+        (0.2, _add_calcifications),
+        (0.12, _add_table),
+        (0.06, _add_metal),
     ):
         if random.random() < chance:
             change(scan, tissues, bone, random)
     return as_scanned(scan, random)
 
 
+def in_air(scan: Volume, tissues: Array, random: Generator) -> Volume:
+    """The bones alone, as a specimen shows them. Dry marrow is partly air too."""
+    kept = to_tensor((tissues == Tissue.BONE) | (tissues == Tissue.UNKNOWN))
+    voxels = to_tensor(scan.voxels) - AIR_HU
+    if random.random() < 0.4:
+        voxels *= 1 - (voxels < 300 - AIR_HU) * _blurred(kept) ** 4 * random.uniform(0.2, 0.9)
+    voxels *= kept.lerp(_blurred(kept), random.choice([0, random.random()]))
+    return as_scanned(scan.with_voxels(to_array(voxels + AIR_HU)), random)
+
+
 def as_scanned(scan: Volume, random: Generator) -> Volume:
+    """With other noise, another kernel and thicker slices."""
     if random.random() < 0.35:
         scan = with_noise(scan, random.uniform(5, 45), random)
-    if random.random() < 0.3:
+    if random.random() < 0.15:
+        voxels = to_tensor(scan.voxels)
+        sharp = voxels + (voxels - _blurred(_blurred(voxels))) * random.uniform(0.3, 2)
+        return scan.with_voxels(to_array(sharp))
+    if random.random() < 0.25:
         scan = with_kernel(scan, random.uniform(-0.8, 1.5))
-    if random.random() < 0.4:
+    if random.random() < 0.33:
         in_plane = random.choice([1.0, 3.0, 4.5], p=[0.6, 0.3, 0.1])
         thickness = random.choice([3.0, 4.5, 6.0], p=[0.6, 0.3, 0.1])
         scan = coarsened(scan, np.array([thickness, in_plane, in_plane]), random)
@@ -68,8 +85,12 @@ def _field(shape: torch.Size, knots: int, random: Generator) -> torch.Tensor:
 def _change_bone(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
     """Osteoporosis or sclerosis, with fatty marrow or lesions."""
     voxels = to_tensor(scan.voxels)
-    factor = float(np.exp(random.uniform(-0.5, 0.5)))
+    factor = float(np.exp(random.uniform(-0.55, 0.75)))
     voxels += (voxels - 50).clamp_(min=0).mul_((3 * bone).clamp_(max=1)).mul_(factor - 1)
+    if random.random() < 0.25:
+        cortex = (bone - 0.35).clamp_(min=0) * (1 - _blurred(bone) ** 3)
+        uneven = _field(voxels.shape, 5, random).mul_(0.4).exp_()
+        voxels += cortex * uneven * random.uniform(300, 2000)
     if random.random() < 0.6:
         marrow = (_blurred(bone) - 0.75).clamp_(min=0).mul_(4)
         patchy = random.uniform(0, 70) * _field(voxels.shape, int(random.integers(3, 10)), random)
@@ -125,6 +146,35 @@ def _add_vessels(scan: Volume, tissues: Array, bone: torch.Tensor, random: Gener
     _spare_bone(scan, before, bone)
 
 
+def _add_swallowed_contrast(
+    scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator
+) -> None:
+    """Lumps of contrast in the bowel, or of oil in the liver: solid, speckled or hollow."""
+    voxels = to_tensor(scan.voxels)
+    middle, radius = scan.to_index(_soft_point(scan, tissues, random)), random.uniform(6, 35)
+    up, back, left = (
+        ((torch.arange(size) - at) * mm / radius).square().float()
+        for size, at, mm in zip(voxels.shape, middle, scan.spacing, strict=True)
+    )
+    shape = _field(voxels.shape, int(random.integers(5, 16)), random) * random.uniform(0.3, 1)
+    shape += random.uniform(-0.3, 1) - (up[:, None, None] + back[:, None] + left)
+    lumps = (shape * random.uniform(2, 8)).clamp(0, 1)
+    if random.random() < 0.4:
+        lumps *= 1 - (shape * 3 - random.uniform(0.8, 2)).clamp(0, random.uniform(0.5, 1))
+    lumps *= _field(voxels.shape, 24, random).mul_(random.uniform(0, 0.5)).exp_()
+    room = (1 - 12 * _blurred(bone)).clamp_(min=0) * (voxels > -200)
+    voxels += lumps * room * np.exp(random.uniform(np.log(150), np.log(1500)))
+
+
+def _calcify_cartilage(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
+    """Costal cartilage is never bone, however calcified it is."""
+    if (cartilage := tissues == Tissue.CARTILAGE).any():
+        inside = _blurred(to_tensor(cartilage))
+        shell = 4 * inside * (1 - inside) if random.random() < 0.5 else inside
+        patchy = (_field(inside.shape, 16, random) + random.uniform(-1, 0.7)).clamp_(0, 1)
+        to_tensor(scan.voxels).add_(shell * patchy * (1 - bone) * random.uniform(150, 800))
+
+
 def _add_calcifications(
     scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator
 ) -> None:
@@ -160,12 +210,10 @@ def _add_table(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generat
 
 
 def _add_metal(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
-    """A screw or a stem, with streaks. Whether metal within bone is bone is left open."""
+    """A screw or a stem, with streaks. Metal is bone where it takes the place of bone."""
     middle = scan.to_lps(scan.shape / 2) + random.normal(0, 15, 3)
     for _ in range(3):
         angle = random.uniform(0, np.pi)
         streak = middle + np.outer([-35, 35], [np.cos(angle), np.sin(angle), 0])
         draw_tube(scan, streak, 1.2, random.choice([-300, 300]))
-    before = scan.voxels.copy()
     draw_tube(scan, _wandering(middle, 3, 25, random), random.uniform(1.5, 7), METAL_HU)
-    tissues[(scan.voxels > before + 300) & (tissues == Tissue.BONE)] = Tissue.UNKNOWN

@@ -1,23 +1,20 @@
 """The form of a case that training reads, and the cache file that holds many."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
-import numpy as np
-
-from vertebra_labeler.shared.base.archives import reading_archive, write_archive
 from vertebra_labeler.shared.base.corpus import Case
-from vertebra_labeler.shared.base.volume import Array, Centres, Volume
-from vertebra_labeler.shared.fitting.cache import stored_volume, volume_arrays
+from vertebra_labeler.shared.base.volume import Centres, Volume
+from vertebra_labeler.shared.fitting.cache import CachedCase, arrays_of, read_cases, write_cases
 
-FORMAT_VERSION = 1
-_PARTS = ("scan", "tissues", "vertebrae")
+_CACHE_KEY = "boneExamples"
+_MASKS = ("tissues", "vertebrae", "structures")
 
 
 class Tissue(IntEnum):
-    """Beyond bone, the kinds are those that contrast fills together."""
+    """What a training voxel is. Soft tissues are grouped by what contrast fills together."""
 
     OTHER = 0
     BONE = 1
@@ -28,6 +25,8 @@ class Tissue(IntEnum):
     BOWEL = 6
     CANAL = 7
     MISTAKEN = 8  # Taken for bone by a teacher, and corrected by the review.
+    JOINT = 9  # A disc, or another narrow gap between bones.
+    CARTILAGE = 10  # Of the ribs.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,32 +37,21 @@ class Example:
     scan: Volume  # In the 8-bit code of the labeller's cache.
     tissues: Volume | None  # On the scan's grid.
     vertebrae: Volume | None  # VerSe's numbers.
+    structures: Volume | None = None  # On the scan's grid.
 
 
 def write_cache(path: Path, examples: Iterable[Example]) -> None:
-    index, arrays = [], dict[str, Array]()
-    for number, example in enumerate(examples):
-        centres = {level: point.tolist() for level, point in example.centres.items()}
-        index.append({"case": asdict(example.case), "source": example.source, "centres": centres})
-        for part in _PARTS:
-            if volume := getattr(example, part):
-                arrays |= volume_arrays(f"{number}.{part}", volume)
-    write_archive(path, {"format": FORMAT_VERSION, "boneExamples": index}, arrays)
+    def cached(example: Example) -> CachedCase:
+        arrays = arrays_of(**{part: getattr(example, part) for part in ("scan", *_MASKS)})
+        return CachedCase(example.case, example.centres, arrays, {"source": example.source})
+
+    write_cases(path, _CACHE_KEY, map(cached, examples))
 
 
 def read_cache(path: Path) -> list[Example]:
+    def example(cached: CachedCase) -> Example:
+        source, masks = cached.notes["source"], map(cached.optional_volume, _MASKS)
+        return Example(cached.case, source, cached.centres, cached.volume("scan"), *masks)
+
     complaint = f"{path} is neither a corpus folder nor a whole cache of bone-masking"
-    with reading_archive(path, FORMAT_VERSION, complaint) as (index, arrays):
-        return [
-            Example(
-                Case(**entry["case"]),
-                entry["source"],
-                {level: np.array(point) for level, point in entry["centres"].items()},
-                stored_volume(arrays, f"{number}.scan"),
-                *(
-                    stored_volume(arrays, f"{number}.{p}") if f"{number}.{p}" in arrays else None
-                    for p in _PARTS[1:]
-                ),
-            )
-            for number, entry in enumerate(index["boneExamples"])
-        ]
+    return read_cases(path, _CACHE_KEY, example, complaint)

@@ -6,35 +6,46 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from torch import nn
 
 from bone_masking.nets.bone import bone_logits
-from bone_masking.supervoxels.grid import VOXEL_MM, on_grid, regridded, solid_part, working_scan
+from bone_masking.nets.structures import structures_of
+from bone_masking.supervoxels.grid import (
+    VOXEL_MM,
+    on_grid,
+    regridded,
+    solid_part,
+    subsampled,
+    working_scan,
+)
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import read_scan, read_volume
-from vertebra_labeler.shared.base.corpus import Case
+from vertebra_labeler.shared.base.corpus import Case, centres_of
 from vertebra_labeler.shared.base.corpus_names import (
     ANATOMY_FILE,
     BONE_FILE,
     SCAN_FILE,
     VERTEBRAE_FILE,
 )
-from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.base.volume import Array, Volume
 from vertebra_labeler.shared.fitting.cache import encoded
 from vertebra_labeler.shared.simulation.mask_centres import body_centres
 from vertebra_labeler.shared.simulation.synthesis import render_spine
 
-from . import tissues
-from .corpus import centres_of
+from . import model_labels, tissues
+from .discs import open_discs
 from .examples import Example, Tissue
-from .review import Correction
-from .synthesis import is_clipped, synthetic_scan, unclipped_scan
+from .review import NO_CONTRAST, Correction
+from .synthesis import is_clipped, synthetic_scan, unclipped_scan, wandering
 
 
-def prepare(
-    corpus: Path, case: Case, corrections: Sequence[Correction] | None, teacher: nn.Module | None
-) -> Example | None:
-    """None for a scan without masks, unless it has been reviewed and a teacher can label it."""
+def has_masks(corpus: Path, case: Case) -> bool:
+    return any((case.folder(corpus) / name).exists() for name in (BONE_FILE, VERTEBRAE_FILE))
+
+
+def from_masks(corpus: Path, case: Case, corrections: Sequence[Correction]) -> Example:
+    """The example of a case that has a mask of its bone or its vertebrae."""
     folder = case.folder(corpus)
     random = np.random.default_rng(zlib.crc32(case.name.encode()))
     anatomy, vertebrae, bone = (
@@ -43,48 +54,81 @@ def prepare(
     )
     names = json.loads((corpus / "anatomy_labels.json").read_bytes()) if anatomy else {}
     if vertebrae:
-        vertebrae = _at_least(vertebrae, 1.0)
+        vertebrae = subsampled(vertebrae, 1.0)
+        vertebrae = vertebrae.with_voxels(vertebrae.voxels.astype(np.uint8))
     if case.group == "shapes":
         assert vertebrae
-        centres = body_centres(vertebrae)
-        if not anatomy:
-            scan = render_spine(vertebrae, centres, random)
-            return Example(case, "synthetic", centres, encoded(scan), None, vertebrae)
-        scan = synthetic_scan(anatomy, names, centres, random)
-        known = scan.with_voxels(tissues.from_anatomy(anatomy, names))
-        return Example(case, "synthetic", centres, encoded(scan), known, vertebrae)
+        return _synthesised(case, anatomy, names, vertebrae, random)
 
-    if not (bone or vertebrae or (teacher and corrections is not None)):
-        return None
     whole = read_scan(folder / SCAN_FILE)
     for mask in filter(None, (bone, vertebrae)):
         if not mask.voxels.any() or whole.depth_of(mask.to_lps(mask.shape / 2)).min() < 0:
             raise UserError(f"case {case.name} has a mask that is empty or lies outside its scan")
-    scan = solid_part(whole)
-    scan = regridded(scan, np.round(scan.shape * np.minimum(scan.spacing / VOXEL_MM, 1)))
-    source = "reference"
+    scan, structures = _training_grid(whole), None
     if bone and anatomy:
-        anatomy = scan.with_voxels(on_grid(anatomy, scan))
-        labels = tissues.from_rough_anatomy(scan, anatomy, names)
+        organs = on_grid(anatomy, scan)
+        structures = structures_of(organs, names)
+        labels = tissues.from_rough_anatomy(scan, organs, structures)
     elif bone:
         share = on_grid(bone.with_voxels((bone.voxels > 0) * np.uint8(100)), scan, order=1)
         labels = (share >= 50) * np.uint8(Tissue.BONE)
-    elif vertebrae:
-        labels = tissues.from_vertebrae(scan, scan.with_voxels(on_grid(vertebrae, scan)))
     else:
-        assert teacher
+        assert vertebrae
+        labels = tissues.from_vertebrae(scan, on_grid(vertebrae, scan))
+    _finish(scan, labels, corrections)
+    named = None
+    if structures is not None:
+        if is_clipped(scan):
+            scan = unclipped_scan(scan, structures, labels, random)
+        named = scan.with_voxels(tissues.known_structures(structures, labels))
+    centres = centres_of(folder) or (body_centres(vertebrae) if vertebrae else {})
+    known = scan.with_voxels(labels)
+    return Example(case, "reference", centres, encoded(scan), known, vertebrae, named)
+
+
+def model_labelled(
+    corpus: Path, case: Case, corrections: Sequence[Correction], teacher: nn.Module | None
+) -> Example | None:
+    """The example of a scan without masks. Without a teacher, it needs a `no contrast` verdict."""
+    if not teacher and all(correction.verdict != NO_CONTRAST for correction in corrections):
+        return None
+    folder = case.folder(corpus)
+    scan, centres = _training_grid(read_scan(folder / SCAN_FILE)), centres_of(folder)
+    if teacher:
         working = working_scan(scan)
         logits = working.with_voxels(bone_logits(teacher, working.voxels))
-        source, labels = "model", tissues.from_logits(scan, on_grid(logits, scan, 1, "nearest"))
-    for correction in corrections or ():
+        labels = model_labels.from_logits(scan, on_grid(logits, scan, 1, "nearest"))
+    else:
+        labels = model_labels.without_teacher(scan)
+    _finish(scan, labels, corrections)
+    open_discs(scan, labels, centres)
+    return Example(case, "model", centres, encoded(scan), scan.with_voxels(labels), None)
+
+
+def _synthesised(
+    case: Case, anatomy: Volume | None, names: dict[str, str], vertebrae: Volume, random: Generator
+) -> Example:
+    centres = body_centres(vertebrae)
+    if not anatomy:
+        scan = render_spine(vertebrae, centres, random)
+        return Example(case, "synthetic", centres, encoded(scan), None, vertebrae)
+    structures = structures_of(anatomy.voxels, names)
+    # Either bone may give way to a joint, but the same one over a stretch of it.
+    yielding = wandering(anatomy.voxels.shape, 8, random)
+    labels = tissues.from_anatomy(anatomy.voxels, structures, yielding)
+    tissues.mark_narrow_gaps(labels)
+    scan = synthetic_scan(anatomy, names, structures, labels, centres, random)
+    known, named = map(scan.with_voxels, (labels, tissues.known_structures(structures, labels)))
+    return Example(case, "synthetic", centres, encoded(scan), known, vertebrae, named)
+
+
+def _training_grid(scan: Volume) -> Volume:
+    """What is not air, in voxels no finer than the working grid's."""
+    scan = solid_part(scan)
+    return regridded(scan, np.round(scan.shape * np.minimum(scan.spacing / VOXEL_MM, 1)))
+
+
+def _finish(scan: Volume, labels: Array, corrections: Sequence[Correction]) -> None:
+    for correction in corrections:
         correction.apply(scan, labels)
-    if anatomy and is_clipped(scan):
-        scan = unclipped_scan(scan, labels, tissues.named(anatomy, names, "lung"), random)
-    centres = centres_of(folder) or (body_centres(vertebrae) if vertebrae else {})
-    return Example(case, source, centres, encoded(scan), scan.with_voxels(labels), vertebrae)
-
-
-def _at_least(labels: Volume, spacing: float) -> Volume:
-    steps = np.maximum(spacing // labels.spacing, 1).astype(int)
-    voxels = labels.voxels[tuple(slice(None, None, step) for step in steps)]
-    return Volume(voxels.astype(np.uint8), labels.affine * [*steps, 1])
+    tissues.mark_narrow_gaps(labels)

@@ -1,10 +1,30 @@
-"""The default recipes."""
+"""What to train, and the default settings of each network."""
 
-from vertebra_labeler.shared.fitting.settings import Settings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-FROM_SCRATCH = {
+from vertebra_labeler.shared.fitting.settings import Settings, changed
+
+_FROM_SCRATCH = {
     "bone": Settings(steps=10000, width=32, batch=6),
     "vertebra": Settings(steps=6000, width=16, batch=6, learning_rate=4e-3),
 }
-FINE_TUNING = Settings(steps=1000, batch=6, learning_rate=7e-4)
-PARTS = (*FROM_SCRATCH, "classifiers")
+_FINE_TUNING = Settings(steps=1000, batch=6, learning_rate=7e-4)
+PARTS = (*_FROM_SCRATCH, "classifiers")
+EXTRA_STAGES = ("prior", "zones")  # Masking leaves these off, so they are fitted only on request.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    parts: Collection[str] = PARTS
+    changes: Mapping[str, Any] = field(default_factory=dict)  # To the networks' settings.
+    start: Path | None = None  # A model to fine-tune.
+    teacher: Path | None = None  # A model that labels the first round's scans.
+    rounds: int = 1
+    hold_out: Collection[str] = ()
+    stages: Collection[str] = ()
+
+    def settings(self, network: str) -> Settings:
+        return changed(_FINE_TUNING if self.start else _FROM_SCRATCH[network], self.changes)

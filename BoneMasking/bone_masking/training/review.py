@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from bone_masking.supervoxels.cortex import cortex_like
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.volume import Array, Volume
 
 from .examples import Tissue
-from .tissues import DENSE_HU, near
+from .tissues import DENSE_HU, in_valley, large_pieces, near
 
-_VERDICTS = ("stray", "unmarked bone", "unclear", "fill")
+NO_CONTRAST = "no contrast"
+_VERDICTS = ("stray", "unmarked bone", "maybe bone", "unclear", "fill", NO_CONTRAST)
+_LEAST_CORTEX_MM3 = 250  # Less may be a plaque or a marker on the skin.
 _ENHANCED_HU, _CORTEX_HU = 140, 450
 
 
@@ -38,8 +41,17 @@ class Correction:
             labels[inside & near(dense, scan.spacing, 9) & (labels == Tissue.OTHER)] = (
                 Tissue.UNKNOWN
             )
+        elif self.verdict == "maybe bone":
+            labels[inside & dense & (labels == Tissue.OTHER)] = Tissue.UNKNOWN
         elif self.verdict == "unclear":
             labels[inside & near(dense | bone, scan.spacing, 1.5)] = Tissue.UNKNOWN
+        elif self.verdict == NO_CONTRAST:
+            joined = large_pieces(region.voxels > DENSE_HU, scan.spacing, _LEAST_CORTEX_MM3)
+            cortex = inside & joined & cortex_like(region.voxels) & (labels != Tissue.MISTAKEN)
+            # Marrow may lie between this cortex and the mask.
+            added = near(cortex & ~bone, scan.spacing, 1.5) & (region.voxels > DENSE_HU / 2)
+            labels[added & (labels == Tissue.OTHER)] = Tissue.UNKNOWN
+            labels[cortex & ~in_valley(region.voxels)] = Tissue.BONE
         else:
             solid = [
                 ndimage.binary_fill_holes(plane) for plane in bone | (region.voxels > _CORTEX_HU)

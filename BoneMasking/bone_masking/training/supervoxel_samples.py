@@ -31,28 +31,28 @@ class SupervoxelSample:
     prior: Columns | None
 
 
-def joined(tables: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+def joined(samples: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([sample[name] for sample in samples]) for name in samples[0]}
 
 
 def draw_samples(
     network: nn.Module, examples: Sequence[Example], atlases: Sequence[Volume], seed: int = 0
 ) -> list[SupervoxelSample]:
-    """From blocks of the scans. Most are altered, to show the mistakes that new scans bring."""
+    """The supervoxels of blocks of the scans. Most are altered, as new scans will be."""
     examples = [
         example for example in examples if example.tissues and example.source != "synthetic"
     ]
     random, count = np.random.default_rng(seed), min(_BLOCKS_PER_CASE * len(examples), _MOST_BLOCKS)
     shares = np.cumsum(source_weights(examples))
     chosen = np.searchsorted(shares, (np.arange(count) + 0.5) / count * shares[-1])
-    progress, tables = ProgressBar("describing", count), []
+    progress, samples = ProgressBar("describing", count), []
     for index in chosen:
-        tables.append(_table(network, examples[index], atlases, random))
+        samples.append(_sample(network, examples[index], atlases, random))
         progress.advance(examples[index].case.name)
-    return [table for table in tables if table.known_voxels.any()]
+    return [sample for sample in samples if sample.known_voxels.any()]
 
 
-def _table(
+def _sample(
     network: nn.Module, example: Example, atlases: Sequence[Volume], random: np.random.Generator
 ) -> SupervoxelSample:
     assert example.tissues
@@ -60,7 +60,7 @@ def _table(
     slices = int(_BLOCK_VOXELS * VOXEL_MM**3 / whole.spacing.prod() / whole.voxels[0].size) + 8
     first = int(random.integers(max(whole.shape[0] - slices, 0) + 1))
     box = (first, 0, 0), (first + slices, *whole.shape[1:])
-    scan, tissues = decoded(whole.cropped(*box)), example.tissues.cropped(*box).voxels.copy()
+    scan, tissues = decoded(whole.cropped(*box)), example.tissues.cropped(*box).voxels
     seen = varied(scan, tissues, random) if random.random() < 0.6 else scan
     parsed = parse(network, working_scan(seen))
     voxels, owners = parsed.supervoxels.members()

@@ -12,7 +12,7 @@ from bone_masking.bone_mask import LABEL_OF_LEVEL
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.nets.vertebra_patches import Patch, network_input
 from bone_masking.nets.vertebrae import patch_logits
-from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.base.volume import AIR_HU, Volume
 from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.task import Sample, Task
 from vertebra_labeler.shared.nets.devices import to_array
@@ -20,19 +20,23 @@ from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, 
 from vertebra_labeler.shared.simulation.augmentation import varied
 from vertebra_labeler.shared.simulation.deformation import rotation
 
-from .bone_task import loss, share_at
+from .bone_task import mask_loss
 from .examples import Example
 
 _REGION_WEIGHTS = {"C": 2.5, "T": 1.0, "L": 1.0, "S": 1.0}  # Necks are few, and hard.
+_SYNTHETIC_WEIGHT = 0.5
 
 
 def vertebra_task(training: Sequence[Example], held_out: Sequence[Example]) -> Task:
     training, held_out = ([e for e in examples if _levels(e)] for examples in (training, held_out))
     weights = [
-        sum(_REGION_WEIGHTS[level[0]] for level in _levels(e)) / (1 + (e.source == "synthetic"))
+        sum(_REGION_WEIGHTS[level[0]] for level in _levels(e))
+        * (_SYNTHETIC_WEIGHT if e.source == "synthetic" else 1)
         for e in training
     ]
-    return Task("vertebra", training, held_out, weights, _draw, _vary, loss, _validate)
+    return Task(
+        "vertebra", training, held_out, weights, _draw, _vary, _loss, _validate, optimiser="muon"
+    )
 
 
 def _levels(example: Example) -> list[str]:
@@ -42,11 +46,20 @@ def _levels(example: Example) -> list[str]:
     return [level for level in example.centres if LABEL_OF_LEVEL[level] in present]
 
 
+def _loss(logits: torch.Tensor, batch: Sample) -> torch.Tensor:
+    return mask_loss(logits, batch["target"], logits.new_ones(1))
+
+
+def _share_at(mask: Volume, points: torch.Tensor) -> torch.Tensor:
+    """How far each point is inside a mask, from 0 to 1."""
+    return sample(mask.with_voxels(mask.voxels + np.float32(AIR_HU)), points) - AIR_HU
+
+
 def _target(example: Example, patch: Patch) -> torch.Tensor:
     assert example.vertebrae
     labels = example.vertebrae.around(patch.grid.corners(), 3)
     own = labels.with_voxels(labels.voxels == LABEL_OF_LEVEL[patch.level])
-    return share_at(own, grid_points(patch.grid))
+    return _share_at(own, grid_points(patch.grid))
 
 
 def _draw(example: Example, random: Generator) -> Sample:
@@ -69,7 +82,7 @@ def _draw(example: Example, random: Generator) -> Sample:
     if random.random() < 0.25:
         scan = _cut_off(scan, patch, random)
     nearby = {name: p for name, p in centres.items() if np.linalg.norm(p - patch.centre) < 60}
-    in_scan = share_at(scan.with_voxels(np.ones(scan.shape, bool)), grid_points(patch.grid))
+    in_scan = _share_at(scan.with_voxels(np.ones(scan.shape, bool)), grid_points(patch.grid))
     scan = varied(scan, nearby, random)
     return {
         "scan": network_scale(sample(scan, grid_points(patch.grid))),

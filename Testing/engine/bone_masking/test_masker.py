@@ -12,7 +12,7 @@ from bone_masking.classification.equipment import in_equipment
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.evaluation.run import evaluate_corpus
 from bone_masking.stages import STAGES
-from bone_masking.supervoxels.grid import on_grid
+from bone_masking.supervoxels.grid import on_grid, working_scan
 from commands import bone_masking as run
 from samples import on_grid as resized
 from vertebra_labeler.reading import read_volume
@@ -99,7 +99,9 @@ def test_every_stage_runs_and_the_prior_is_skipped_without_t6(
     # A T6 far from the real spine puts the atlas elsewhere, and the pre-filter rejects the bone.
     centres = sample_labelling.centres
     astray = centres | {level: np.add(centres[level], [0, 250, 0]) for level in ("T5", "T6", "T7")}
-    assert voxels(astray, ["prior"]).sum() < 0.1 * voxels({}, []).sum()
+    parsed = masker.parse(working_scan(block))  # `mask` itself would refuse such centres.
+    with_prior, without = (masker.decide(parsed, stages, astray)[1] for stages in (["prior"], []))
+    assert parsed.features.sizes[with_prior].sum() < 0.1 * parsed.features.sizes[without].sum()
 
 
 @pytest.mark.parametrize("shape", [(2, 40, 40), (30, 30, 30)])

@@ -1,19 +1,21 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
 
 import numpy as np
 
-from bone_masking.classification.decision import SHIPPED_MODEL
+from bone_masking.classification.decision import SHIPPED_MODEL, load_classifier
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.supervoxels.grid import on_grid
-from bone_masking.training import augmentation, bone_task
-from bone_masking.training.corpus import list_cases
+from bone_masking.training import augmentation, bone_task, patches, recipes
 from bone_masking.training.examples import Tissue, read_cache
 from bone_masking.training.review import Correction
 from commands import bone_masking as run
+from vertebra_labeler.shared.base.corpus import list_cases
 from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.fitting.settings import Settings
 
 
 def test_a_model_learns_from_scratch_and_is_evaluated(masked_corpus, tmp_path, capfd):
@@ -30,6 +32,9 @@ def test_a_model_learns_from_scratch_and_is_evaluated(masked_corpus, tmp_path, c
             60,
             "--learning-rate",
             0.02,
+            "--stages",
+            "prior",
+            "zones",
         )
         == 0
     )
@@ -81,8 +86,9 @@ def test_a_teacher_labels_only_reviewed_scans_and_a_cache_trains_without_itk(
         "two": "reference",
         "plain": "model",
     }
-    taught = on_grid(examples["plain"].tissues, block_mask.labels) == Tissue.BONE
-    assert overlap(taught, block_mask.labels.voxels > 0)["dice"] > 0.93
+    taught = on_grid(examples["plain"].tissues, block_mask.labels)
+    masked = (block_mask.labels.voxels > 0) & (taught != Tissue.UNKNOWN)
+    assert overlap(taught == Tissue.BONE, masked)["dice"] > 0.93
     bare = (
         "import sys; sys.modules.update(dict.fromkeys(['SimpleITK', 'PIL', 'pydicom', 'sklearn']));"
         "from bone_masking.cli import main; sys.exit(main(sys.argv[1:]))"
@@ -104,16 +110,49 @@ def test_a_teacher_labels_only_reviewed_scans_and_a_cache_trains_without_itk(
     assert "started_from" in json.loads((tmp_path / "m" / "bone.json").read_bytes())
 
 
+def test_each_round_labels_the_scans_for_the_next(masked_corpus, tmp_path):
+    (tmp_path / "review.json").write_text('{"plain": []}')
+    options = "--review", tmp_path / "review.json", "--rounds", 2, "--parts", "bone"
+    command = "train", masked_corpus, "-o", tmp_path / "m", "--width", 2, "--steps", 4, *options
+    assert run(*command) == 0
+    last = json.loads((tmp_path / "m" / "bone.json").read_bytes())
+    assert (last["steps"], last["trained_on"]) == (4, ["one", "plain"])
+    assert (last["started_from"]["steps"], last["started_from"]["trained_on"]) == (2, ["one"])
+
+
+def test_a_seed_of_zero_replaces_the_default(masked_corpus, tmp_path, monkeypatch):
+    monkeypatch.setitem(recipes._FROM_SCRATCH, "bone", Settings(steps=1, width=2, batch=2, seed=5))
+    assert run("train", masked_corpus, "-o", tmp_path, "--parts", "bone", "--seed", 0) == 0
+    assert json.loads((tmp_path / "bone.json").read_bytes())["seed"] == 0
+
+
+def test_fine_tuning_keeps_what_it_cannot_teach_and_scores_both_models(
+    masked_corpus, tmp_path, capfd
+):
+    assert run("train", masked_corpus, "-o", tmp_path, "--fine-tune", "--steps", 1) == 0
+    before, after = (load_classifier(model).classifiers for model in (SHIPPED_MODEL, tmp_path))
+    for name in ("prior", "upper", "lower", "pairwise"):
+        assert np.array_equal(before[name].weights, after[name].weights)
+    assert 0 < np.abs(before["whole"].weights - after["whole"].weights).max() < 0.5
+    assert (tmp_path / "atlases.safetensors").read_bytes() == (
+        SHIPPED_MODEL / "atlases.safetensors"
+    ).read_bytes()
+    table = re.search(r"aside \(two\):\n.*\nbefore +(\S+).*\nafter +(\S+)", capfd.readouterr().out)
+    assert min(map(float, table.groups())) > 0.9
+
+
 def test_bone_stays_under_its_label_through_augmentation(masked_corpus, tmp_path, monkeypatch):
     assert run("cache", masked_corpus, "-o", tmp_path / "cache.npz") == 0
     example, random = read_cache(tmp_path / "cache.npz")[0], np.random.default_rng(0)
     example.scan.voxels[...] = np.where(example.tissues.voxels == Tissue.BONE, 90, 50)
     monkeypatch.setattr(
-        bone_task, "varied", lambda scan, _tissues, random: augmentation.as_scanned(scan, random)
+        patches, "varied", lambda scan, _tissues, random: augmentation.as_scanned(scan, random)
     )
     task = bone_task.bone_task([example], [])
-    samples = [task.vary(task.draw(example, random), random) for _ in range(12)]
-    scores = [overlap(s["input"].numpy() > 1.4, s["target"].numpy() > 0.5)["dice"] for s in samples]
+    samples = [task.vary(task.draw(task.training[0], random), random) for _ in range(12)]
+    dense = [sample["input"][:1].numpy() > 1.4 for sample in samples]
+    taught = [((sample["target"] > 0.5) & (sample["weight"] > 0)).numpy() for sample in samples]
+    scores = [overlap(*pair)["dice"] for pair in zip(dense, taught, strict=True)]
     assert np.median(scores) > 0.85
 
 

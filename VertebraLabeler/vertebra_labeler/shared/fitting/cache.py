@@ -88,14 +88,6 @@ def read_cases(
         ]
 
 
-def volume_arrays(key: str, volume: Volume) -> dict[str, Array]:
-    return arrays_of(**{key: volume})
-
-
-def stored_volume(arrays: Mapping[str, Array], key: str) -> Volume:
-    return Volume(arrays[key], arrays[f"{key}.affine"])
-
-
 def _prefix(kind: str | None, number: int) -> str:
     return f"{number}." if kind else ""
 

@@ -80,10 +80,11 @@ def _flesh(scan: Volume) -> Array:
             for by in (0, *np.diag(reach), *-np.diag(reach))
         ]
     )
-    # A constant stretch is padding, or air that a narrow window has raised.
-    stars = stars[:, (stars[0] > _SOLID_HU) & (np.ptp(stars, axis=0) >= 1)]
-    deep = stars[:, (stars > _SOLID_HU).all(0)]
-    if deep.shape[1] < max(_DEEP_SHARE_OF_A_BODY * stars.shape[1], _FEWEST_SAMPLES):
+    # A narrow window raises air to the minimum, or to a constant if padding lies below it.
+    solid = stars > max(_SOLID_HU, stars.min())
+    in_body = solid[0] & (np.ptp(stars, axis=0) >= 1)
+    deep = stars[:, in_body & solid.all(0)]
+    if deep.shape[1] < max(_DEEP_SHARE_OF_A_BODY * in_body.sum(), _FEWEST_SAMPLES):
         return np.empty(0)
     return np.median(deep, axis=0)  # It removes most of the noise.
 
@@ -123,9 +124,9 @@ def _mostly_near(values: Array, middle: float) -> bool:
 
 def _reads_high(flesh: Array) -> bool:
     """Whether there is no fat or muscle, and much that is brighter than a contrast-filled liver."""
-    tissue = flesh[flesh > -250]  # Lung that has been raised too stays below this.
+    tissue = flesh[flesh > _FAT_HU - 50]  # Raised lung and dark streaks stay below this.
     return bool(
-        np.count_nonzero(tissue < _MUSCLE_HU - 5) < 0.03 * tissue.size
+        np.count_nonzero(tissue < _MUSCLE_HU - 5) < 0.04 * tissue.size
         and np.percentile(tissue, 75) > 170
     )
 

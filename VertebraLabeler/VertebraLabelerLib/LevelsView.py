@@ -110,6 +110,8 @@ def _summary(labelling: Labelling) -> str:
         "back to front": _("This volume's header has the patient back to front."),
     }
     sentences = [text for fault, text in faults.items() if fault in labelling.header_fault]
+    if labelling.evidence and labelling.evidence.spacing_in_doubt:
+        sentences.append(_("The spacing in this volume's header may be wrong."))
     if labelling.is_estimate:
         sentences.append(_("No anchor fixes the count, so the levels are an estimate."))
     elif labelling.anchors:

@@ -59,6 +59,7 @@ def make_canvas(
     progress(0.05)
     scan = load_scan(voxels, affine)
     masker = _masker(model, device)
+    masker.labeller.check(scan)
     progress(0.15)
     parsed = masker.parse(working_scan(scan.reoriented()))
     progress(0.35)

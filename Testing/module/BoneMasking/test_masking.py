@@ -6,7 +6,6 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 import slicer
-from bone_masking.training.corpus import list_cases
 from PySide6.QtWidgets import QFileDialog
 
 from bone_masking import mask_bones
@@ -14,6 +13,7 @@ from bone_masking.mask_files import write_mask
 from bone_masking.training.preparation import prepare
 from dicom_writer import write_series
 from vertebra_labeler.reading import read_scan
+from vertebra_labeler.shared.base.corpus import list_cases
 
 
 @pytest.fixture(scope="module")

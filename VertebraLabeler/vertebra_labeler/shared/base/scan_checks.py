@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,15 @@ _DEPTH_MM = 5.0  # Tissue this far from air is not blurred by it.
 # Bodies have over two thirds of their solid voxels at that depth, and dry bones about a third.
 _DEEP_SHARE_OF_A_BODY = 0.5
 _FEWEST_SAMPLES = 50
+_USUAL_NOISE_HU = 15  # What a routine scan leaves in a sample, the tissue's own texture included.
+_NOISE_PER_DEVIATION = 0.8  # Of a median of seven values, over their median deviation from it.
+
+
+class _Flesh(NamedTuple):
+    """Samples of the tissue deep inside a body."""
+
+    values: Array
+    noise: float = 0  # Their standard deviation within one kind of tissue.
 
 
 def check_scan(scan: Volume) -> None:
@@ -58,9 +68,9 @@ def check_hounsfield(scan: Volume) -> None:
     values, flesh = _as_numbers(values), _flesh(scan)
     dark = values[values < _LIGHTEST_FAT_HU]
     lies_in_air = dark.size > 0 and abs(np.median(dark) - AIR_HU) < _AIR_SPREAD_HU
-    if flesh.size or not lies_in_air:
+    if flesh.values.size or not lies_in_air:
         _check_scale(values[values > AIR_HU + 10], flesh, lies_in_air)
-    if not flesh.size:
+    if not flesh.values.size:
         _check_not_sunk(values)
 
 
@@ -68,7 +78,7 @@ def _as_numbers(voxels: Array) -> Array:
     return np.nan_to_num(voxels.astype(np.float32).ravel(), nan=AIR_HU)
 
 
-def _flesh(scan: Volume) -> Array:
+def _flesh(scan: Volume) -> _Flesh:
     """Values sampled deep inside the body. There are none if the scan holds only thin things."""
     reach = np.maximum(np.round(_DEPTH_MM / scan.spacing), 1)
     reach = np.minimum(reach, (scan.shape - 1) // 4).astype(int)
@@ -85,19 +95,22 @@ def _flesh(scan: Volume) -> Array:
     in_body = solid[0] & (np.ptp(stars, axis=0) >= 1)
     deep = stars[:, in_body & solid.all(0)]
     if deep.shape[1] < max(_DEEP_SHARE_OF_A_BODY * in_body.sum(), _FEWEST_SAMPLES):
-        return np.empty(0)
-    return np.median(deep, axis=0)  # It removes most of the noise.
+        return _Flesh(np.empty(0))
+    medians = np.median(deep, axis=0)  # They have half the noise.
+    deviation = np.median(np.median(np.abs(deep - medians), axis=0))
+    return _Flesh(medians, _NOISE_PER_DEVIATION * float(deviation))
 
 
-def _check_scale(values: Array, flesh: Array, lies_in_air: bool) -> None:
+def _check_scale(values: Array, flesh: _Flesh, lies_in_air: bool) -> None:
     """`values` leaves out padding, which can be negative in any image."""
     has_fat = np.count_nonzero(values < _LIGHTEST_FAT_HU) >= 0.002 * values.size
     if not has_fat and _mostly_near(values[values > 500], 1020):
         raise ScanError(
             "it looks like a CT that is not in Hounsfield units: its values are about 1000 too high"
         )
-    if (has_fat or lies_in_air) and flesh.size and (_reads_high(flesh) or _reads_low(flesh)):
-        fat, muscle = np.percentile(flesh[flesh > np.median(flesh) - 300], [5, 75])
+    tissue = flesh.values
+    if (has_fat or lies_in_air) and tissue.size and (_reads_high(flesh) or _reads_low(flesh)):
+        fat, muscle = np.percentile(tissue[tissue > np.median(tissue) - 300], [5, 75])
         shift = 50 * round((_FAT_HU - fat) / 50)  # Contrast raises all but fat.
         raise ScanError(
             f"its values are offset, as in cone-beam CT: its soft tissue reads {fat:.0f} to "
@@ -109,9 +122,8 @@ def _check_scale(values: Array, flesh: Array, lies_in_air: bool) -> None:
             "it is an MRI, or another image that is not a CT in Hounsfield units: its values are "
             "so high that nothing in it is as dark as fat"
         )
-    solid = values[
-        values > max(-400, values.min(initial=0))
-    ]  # A narrow window heaps air at the minimum.
+    # A narrow window heaps air at the minimum.
+    solid = values[values > max(-400, values.min(initial=0))]
     if np.count_nonzero(np.abs(solid) < 250) < 0.1 * solid.size:
         raise ScanError(
             "it is not a CT in Hounsfield units: nothing in it has the density of soft tissue"
@@ -122,22 +134,27 @@ def _mostly_near(values: Array, middle: float) -> bool:
     return bool(np.count_nonzero(np.abs(values - middle) < 150) > values.size / 2)
 
 
-def _reads_high(flesh: Array) -> bool:
+def _reads_high(flesh: _Flesh) -> bool:
     """Whether there is no fat or muscle, and much that is brighter than a contrast-filled liver."""
-    tissue = flesh[flesh > _FAT_HU - 50]  # Raised lung and dark streaks stay below this.
+    tissue = flesh.values[flesh.values > _FAT_HU - 50]  # Raised lung and streaks stay below this.
+    # Noise carries some raised fat down to where muscle should be.
+    darker_than_muscle = _MUSCLE_HU - 5 - max(flesh.noise - _USUAL_NOISE_HU, 0)
     return bool(
-        np.count_nonzero(tissue < _MUSCLE_HU - 5) < 0.04 * tissue.size
+        np.count_nonzero(tissue < darker_than_muscle) < 0.04 * tissue.size
         and np.percentile(tissue, 75) > 170
     )
 
 
-def _reads_low(flesh: Array) -> bool:
+def _reads_low(flesh: _Flesh) -> bool:
     """Whether some tissue is darker than any fat, and muscle is missing from its place.
 
-    Diseased lung is that dark too, but the muscle around it then reads as usual.
+    Diseased lung is that dark too, but the muscle around it then reads as usual. Noise and the
+    streaks from metal make as much tissue bright as they make dark.
     """
-    like_muscle = (np.abs(flesh - _MUSCLE_HU) < 60).mean()
-    return bool((flesh < -230).mean() > 0.015 and (flesh < -120).mean() > 1.2 * like_muscle)
+    darker_than_fat = (flesh.values < min(-230, -130 - 2 * flesh.noise)).mean()
+    dark = (flesh.values < -120).mean()
+    muscle_or_brighter = (flesh.values > _MUSCLE_HU - 60).mean()
+    return bool(darker_than_fat > 0.015 and dark > 1.4 * muscle_or_brighter)
 
 
 def _check_not_sunk(values: Array) -> None:

@@ -59,6 +59,34 @@ def test_an_unusual_ct_passes(slab, block, change):
         check_scan(scan.with_voxels(change(scan.voxels)))
 
 
+def with_noise(scan, hounsfield):
+    noise = np.random.default_rng(0).normal(0, hounsfield, scan.shape)
+    return scan.with_voxels((scan.voxels + noise).clip(-1024))
+
+
+def obese(scan):
+    """Two thirds of the muscle have become fat."""
+    in_stripes = np.arange(scan.shape[2]) % 60 < 40
+    return scan.with_voxels(np.where(in_stripes & (abs(scan.voxels - 30) < 90), -105, scan.voxels))
+
+
+@pytest.mark.parametrize("noise", [100, 160])
+def test_a_low_dose_scan_of_an_obese_patient_passes(slab, noise):
+    check_scan(with_noise(obese(slab), noise))
+
+
+def test_streaks_from_metal_pass(slab):
+    rows, columns = np.mgrid[-128:128, -128:128]
+    streaks = 500 * np.sin(14 * np.arctan2(rows, columns)) * np.exp(-np.hypot(rows, columns) / 45)
+    check_scan(slab.with_voxels(obese(slab).voxels + streaks))
+
+
+@pytest.mark.parametrize("amount", [200, -200])
+def test_noise_does_not_hide_an_offset(slab, amount):
+    with pytest.raises(ScanError, match="values are offset"):
+        check_scan(offset(with_noise(slab, 100), amount, air_too=True))
+
+
 def test_an_mri_that_is_padded_with_air_is_not_taken_for_dry_bone(slab):
     mri = np.pad(np.abs(slab.voxels + 1000) // 4, 4, constant_values=-1000)
     with pytest.raises(ScanError, match="Hounsfield"):

@@ -110,10 +110,12 @@ def _read_verse(path: Path, scan: Volume) -> NamedPoints:
         index = np.zeros(3)
         for (axis, sign), key in zip(axes, "XYZ", strict=True):
             steps = np.nan if entry[key] is None else float(entry[key])
+            if np.isinf(steps):
+                raise ValueError(f"the {key} of label {entry['label']} is infinite")
             if not counts_voxels:
                 steps /= upright.spacing[axis]
             index[axis] = steps if sign > 0 else upright.shape[axis] - 1 - steps
-        if np.isfinite(index).all():
+        if not np.isnan(index).any():  # NaN or null marks a point that is not placed.
             yield VERSE_LEVELS.get(int(entry["label"]), str(entry["label"])), upright.to_lps(index)
 
 
@@ -196,6 +198,8 @@ def as_centres(path: Path, points: NamedPoints) -> Centres:
             raise UserError(f"{path} has a point named {level!r}, which is not a level")
         if level in centres:
             raise UserError(f"{path} has more than one {level}")
+        if not np.isfinite(point).all():
+            raise UserError(f"{path}: the position of {level} is not three numbers")
         centres[level] = point
     return {level: centres[level] for level in ALL_LEVELS if level in centres}
 

@@ -174,3 +174,17 @@ def test_dciodvfy_finds_no_error(ct, tmp_path, is_multiframe):
     for name in ("sr.dcm", "seg.dcm"):
         done = subprocess.run([program("dciodvfy"), tmp_path / name], capture_output=True)
         assert b"Error" not in done.stderr, done.stderr.decode()
+
+
+def test_dciodvfy_finds_no_error_after_an_anonymiser(ct, tmp_path):
+    code = pydicom.Dataset()
+    code.CodeValue, code.CodeMeaning = "1", "A code without its scheme"
+    tags = {
+        "PatientIdentityRemoved": "YES",
+        "DeidentificationMethod": "",
+        "ProcedureCodeSequence": [code],
+    }
+    write_both(write_series(tmp_path / "ct", ct, **tags, **UIDS), tmp_path)
+    for name in ("sr.dcm", "seg.dcm"):
+        done = subprocess.run([program("dciodvfy"), tmp_path / name], capture_output=True)
+        assert b"Error" not in done.stderr, done.stderr.decode()

@@ -44,6 +44,7 @@ _MAY_BE_EMPTY = (
 _DATES_AND_TIMES = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM}
 _SERIES_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
 _ALSO_KEPT = (*_SERIES_UIDS, "StudyID", "PositionReferenceIndicator", "LossyImageCompression")
+_METHOD_CODES = "DeidentificationMethodCodeSequence"
 _UTF_8 = "ISO_IR 192"
 _SAMPLED_VOXELS = 2000
 _TISSUE_HU = -500  # Programs differ in the values that they give to padding.
@@ -134,6 +135,7 @@ def _context_of(path: Path) -> pydicom.Dataset:
             with suppress(BytesLengthException, OSError, ValueError):  # Its value is malformed.
                 context[tag] = header[tag]
     context.decode()
+    _remove_blanked(context)
     # highdicom 0.27 ignores the character set, and 0.28 refuses some. The text is decoded by now.
     for keyword in ("SpecificCharacterSet", "SOPClassUID", "SOPInstanceUID"):
         context.pop(keyword, None)
@@ -147,9 +149,26 @@ def _context_of(path: Path) -> pydicom.Dataset:
     # highdicom refuses what anonymisers and old scanners leave in these.
     if context.PatientSex not in ("M", "F", "O"):
         context.PatientSex = ""
+    has_method = "DeidentificationMethod" in context or _METHOD_CODES in context
+    if context.get("PatientIdentityRemoved") == "YES" and not has_method:
+        context.DeidentificationMethod = "Not stated in the source images"
     for keyword, parse in _DATES_AND_TIMES.items():
         try:
             parse(context.get(keyword))
         except ValueError:
             setattr(context, keyword, "")
     return context
+
+
+def _remove_blanked(context: pydicom.Dataset) -> None:
+    """Removes the empty values and partial codes that anonymisers leave, as DICOM forbids some."""
+    for element in list(context):
+        if element.VR == "SQ":
+            element.value = [item for item in element.value if not _is_partial_code(item)]
+        if element.is_empty:
+            del context[element.tag]
+
+
+def _is_partial_code(item: pydicom.Dataset) -> bool:
+    parts = ("CodeValue", "CodingSchemeDesignator", "CodeMeaning")
+    return "CodeValue" in item and not all(item.get(keyword) for keyword in parts)

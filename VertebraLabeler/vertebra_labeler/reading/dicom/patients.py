@@ -1,8 +1,8 @@
 """Telling two patients apart by their images, where an anonymiser has made their headers alike."""
 
-import itertools
+import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .pixels import plane_reader
 from .slices import FEWEST_SLICES, LONGEST_GAP_MM, Slice, heights_of
 
 _BODY_HU = -500
+_LEAST_BODY = 0.02  # Of a slice. A smaller outline, such as a toe's, may change in any way.
 # Two patients' slices nearly always differ in more of their outline than this.
 _MOST_CHANGE = 0.2
 # One body's outline can too, as at the shoulders, but then it also changes on either side.
@@ -45,24 +46,54 @@ def split_patients(stack: Sequence[Slice]) -> list[list[Slice]]:
 
 
 def check_one_body(slices: Sequence[Slice]) -> None:
-    """Refuses slices, in order of position, whose body changes where their numbering breaks."""
-    seams = [
-        index
-        for index, (lower, upper) in enumerate(itertools.pairwise(slices), 1)
-        if not _are_consecutive(lower, upper)
-    ]
-    parts = [slices[start:stop] for start, stop in itertools.pairwise([0, *seams, len(slices)])]
-    for lower, upper in itertools.pairwise(parts):
-        if min(len(lower), len(upper)) >= FEWEST_SLICES and not _may_be_one_body(lower, upper):
+    """Refuses slices, in order of position, whose body changes at a break in their order.
+
+    The order breaks where the numbering does, and where the files go on in another folder.
+    """
+    read_plane = plane_reader()
+
+    @functools.lru_cache(maxsize=4)
+    def outline(index: int) -> Array:
+        return read_plane(slices[index])[::2, ::2] > _BODY_HU
+
+    for upper in range(1, len(slices)):
+        lower = upper - 1
+        if not _are_consecutive(slices[lower], slices[upper]) and _jumps(slices, upper, outline):
             raise ScanError(
-                f"{lower[-1].path.name} and {upper[0].path.name} are neighbours, but show two "
-                "patients, or one in two positions: put each one's files in a folder of their own"
+                f"{slices[lower].path.name} and {slices[upper].path.name} are neighbours, but "
+                "show two patients, or one in two positions: keep each one's files apart, and "
+                "give one folder"
             )
+
+
+def _jumps(slices: Sequence[Slice], upper: int, outline: Callable[[int], Array]) -> bool:
+    """Whether the outline changes far more between this slice and the one below than nearby."""
+    lower = upper - 1
+    if lower == 0 or upper == len(slices) - 1:
+        return False  # A body may end that abruptly.
+    gaps = np.diff(heights_of(slices[lower - 1 : upper + 2]))
+    if gaps[1] > LONGEST_GAP_MM:
+        return False  # The gap is reported.
+    before, below, above, after = map(outline, range(lower - 1, upper + 2))
+    if min(below.mean(), above.mean()) < _LEAST_BODY:
+        return False
+    usual = max(
+        _change(before, below) * max(gaps[1] / gaps[0], 1),
+        _change(above, after) * max(gaps[1] / gaps[2], 1),
+    )
+    # Where two patients' slices alternate, the body comes back with the slice after next.
+    usual = min(usual, _change(below, after), _change(before, above))
+    return _change(below, above) > _most_change(usual)
+
+
+def _most_change(usual: float) -> float:
+    return max(_MOST_CHANGE, _MOST_CHANGE_OVER_USUAL * usual)
 
 
 def _are_consecutive(one: Slice, other: Slice) -> bool:
     steps = abs(one.order[0] - other.order[0]) + abs(one.order[1] - other.order[1])
-    return steps == 1 and one.acquisition == other.acquisition
+    is_one_pass = one.acquisition == other.acquisition and one.path.parent == other.path.parent
+    return steps == 1 and is_one_pass
 
 
 def _may_be_one_body(one: Sequence[Slice], other: Sequence[Slice]) -> bool:
@@ -77,8 +108,7 @@ def _may_be_one_body(one: Sequence[Slice], other: Sequence[Slice]) -> bool:
         other_outline, other_usual = _outline_and_change(other, other_index, distances.min())
     except ScanError:
         return True  # The damaged file is reported if its series is chosen.
-    most = max(_MOST_CHANGE, _MOST_CHANGE_OVER_USUAL * max(usual, other_usual))
-    return _change(outline, other_outline) <= most
+    return _change(outline, other_outline) <= _most_change(max(usual, other_usual))
 
 
 def _outline_and_change(part: Sequence[Slice], index: int, distance: float) -> tuple[Array, float]:

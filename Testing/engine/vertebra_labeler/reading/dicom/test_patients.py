@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pydicom.uid import generate_uid
 
@@ -51,6 +52,32 @@ def test_patients_with_equal_headers_in_one_folder_are_refused(small, other, tmp
     write_series(tmp_path, other, range(10, 20), "B", SeriesInstanceUID=UID)
     with pytest.raises(ScanError, match="two patients"):
         read_scan(tmp_path)
+
+
+def test_two_patients_whose_slices_alternate_are_refused(small, other, tmp_path):
+    write_series(tmp_path, small, range(0, 20, 2), "A", SeriesInstanceUID=UID)
+    write_series(tmp_path, other, range(1, 20, 2), "B", SeriesInstanceUID=UID)
+    with pytest.raises(ScanError, match="two patients"):
+        read_scan(tmp_path)
+
+
+def test_two_patients_without_instance_numbers_are_refused(small, other, tmp_path):
+    write_series(tmp_path, small, range(10), "A", SeriesInstanceUID=UID, InstanceNumber=1)
+    write_series(tmp_path, other, range(10, 20), "B", SeriesInstanceUID=UID, InstanceNumber=1)
+    with pytest.raises(ScanError, match="two patients"):
+        read_scan(tmp_path)
+
+
+def test_a_few_slices_of_another_patient_are_refused(small, other, tmp_path):
+    write_series(tmp_path / "a", small, range(17), SeriesInstanceUID=UID)
+    write_series(tmp_path / "b", other, range(17, 20), SeriesInstanceUID=UID)
+    with pytest.raises(ScanError, match="two patients"):
+        read_scan(tmp_path)
+
+
+def test_thick_slices_without_instance_numbers_are_one_body(sample, tmp_path):
+    write_series(tmp_path, sample, range(0, 133, 4), InstanceNumber=1)
+    np.testing.assert_array_equal(read_scan(tmp_path).voxels, sample.voxels[::4].clip(-1024))
 
 
 def test_one_patient_in_two_folders_is_one_scan(small, tmp_path):

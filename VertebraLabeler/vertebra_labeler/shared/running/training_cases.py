@@ -3,6 +3,7 @@
 The worker, which Cancel kills, only prepares files in a temporary folder. Slicer commits them.
 """
 
+import gzip
 import hashlib
 import itertools
 import json
@@ -21,11 +22,12 @@ from vertebra_labeler.shared.base.corpus_names import (
     SCAN_FILE,
     VERTEBRAE_FILE,
 )
-from vertebra_labeler.shared.base.volume import Array, Volume, swap_lps_ras, transform
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume, swap_lps_ras, transform
 
 _LABEL_FILES = (CENTRES_FILE, BONE_FILE, VERTEBRAE_FILE, ANATOMY_FILE)
 _NAME_DIGITS = 12
 _UNMOVED = 1e-4  # Above the rounding of a NIfTI header's matrix.
+_LEAST_AGREEMENT = 0.8  # The same scan has nearly 1, and the same on another grid has far less.
 
 
 class StagedCase(NamedTuple):
@@ -94,16 +96,28 @@ def _move_of(case: StagedCase) -> Array:
     from vertebra_labeler.reading import read_volume
 
     stored = read_volume(case.destination / SCAN_FILE)
-    sparse = np.s_[::3, ::3, ::3]
-    for new in _orientations(read_volume(case.files / SCAN_FILE)):
-        if new.voxels.shape == stored.voxels.shape and np.array_equal(
-            new.voxels[sparse], stored.voxels[sparse], equal_nan=True
-        ):
-            return new.affine @ np.linalg.inv(stored.affine)
+    views = _orientations(read_volume(case.files / SCAN_FILE))
+    new = max(views, key=lambda view: _agreement(view, stored))
+    if _agreement(new, stored) > _LEAST_AGREEMENT:
+        return new.affine @ np.linalg.inv(stored.affine)
     raise UserError(
         f"{case.destination} holds this scan on another grid, so its other labels would no longer "
         "fit: undo the volume's transform, or delete that folder and save each kind of label again"
     )
+
+
+def _agreement(one: Volume, other: Volume) -> float:
+    """The share of the tissue that has the same value in both.
+
+    When a tilted scan is written, rounding can add a plane, and take in or leave out its edges.
+    """
+    if np.abs(one.shape - other.shape).max() > 1:
+        return 0
+    sparse = tuple(slice(1, size - 1, 3) for size in np.minimum(one.shape, other.shape))
+    values, others = one.voxels[sparse], other.voxels[sparse]
+    tissue = (values > AIR_HU / 2) | (others > AIR_HU / 2)
+    agrees = np.abs(values[tissue].astype(float) - others[tissue]) <= 1
+    return float(agrees.sum() / max(tissue.sum(), 1))
 
 
 def _orientations(scan: Volume) -> Iterator[Volume]:
@@ -122,15 +136,18 @@ def _orientations(scan: Volume) -> Iterator[Volume]:
 def _write_moved(source: Path, move: Array, destination: Path) -> None:
     from vertebra_labeler.reading import read_volume
     from vertebra_labeler.reading.image_files import is_skewed, write_image_file
+    from vertebra_labeler.reading.nifti import as_nifti
 
     if source.name == CENTRES_FILE:
         destination.write_text(_moved_markups(source, move))
         return
     labels = read_volume(source)
-    moved = Volume(labels.voxels, move @ labels.affine)
-    if is_skewed(moved.affine):  # Writing would interpolate it, which labels do not survive.
-        raise UserError(f"{source} cannot follow this tilted volume: delete it, and save it again")
-    write_image_file(destination, moved.reoriented())
+    moved = Volume(labels.voxels, move @ labels.affine).reoriented()
+    if is_skewed(moved.affine):  # ITK would interpolate it, which labels do not survive.
+        header, voxels = as_nifti(moved, moved, "")
+        destination.write_bytes(gzip.compress(header + voxels.astype(np.uint8).tobytes(), 1))
+    else:
+        write_image_file(destination, moved)
 
 
 def _moved_markups(path: Path, move: Array) -> str:

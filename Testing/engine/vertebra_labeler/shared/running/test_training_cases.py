@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from bone_masking import jobs as bone_jobs
 from vertebra_labeler import jobs as labeller_jobs
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import read_volume
 from vertebra_labeler.shared.base.centre_files import read_centres
 from vertebra_labeler.shared.base.volume import Volume
@@ -61,6 +62,34 @@ def test_a_cases_other_labels_follow_its_scan_when_it_has_moved(kinds, degrees, 
             read_centres(case / "centres.mrk.json")["L1"],
         ]
     np.testing.assert_allclose(places, [moved.to_lps(MARKED)] * 3, atol=0.01)
+
+
+def tilted(scan):
+    shear = np.eye(4)
+    shear[1, 0] = 1 / 3
+    return Volume(scan.voxels, scan.affine @ shear)
+
+
+@given(kinds=st.permutations(["centres", "bone"]), shift=st.tuples(*[st.floats(-200, 200)] * 3))
+def test_a_tilted_cases_other_labels_follow_it(kinds, shift):
+    moved = tilted(made_scan(shift=shift, spacing=3.7))
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder) / "corpus"
+        staged(kinds[0], tilted(made_scan(spacing=3.7)), corpus).commit()
+        staged(kinds[1], moved, corpus).commit()
+        (case,) = (corpus / "scans").iterdir()
+        bone = read_volume(case / "bone.nii.gz")
+        places = [
+            *bone.to_lps(np.argwhere(bone.voxels)),
+            read_centres(case / "centres.mrk.json")["L1"],
+        ]
+    np.testing.assert_allclose(places, [moved.to_lps(MARKED)] * 2, atol=0.01)
+
+
+def test_a_tilted_case_that_was_turned_is_refused(tmp_path):
+    staged("centres", tilted(made_scan()), tmp_path / "corpus").commit()
+    with pytest.raises(UserError, match="undo the volume's transform"):
+        staged("bone", tilted(made_scan(degrees=(10, 0, 0))), tmp_path / "corpus")
 
 
 def test_a_case_that_the_first_release_named_is_added_to(tmp_path):

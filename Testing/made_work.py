@@ -13,7 +13,7 @@ from PIL import Image
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.files import write_text
-from vertebra_labeler.shared.running.cohort import run_cohort
+from vertebra_labeler.shared.running.cohort.run import run_cohort
 from vertebra_labeler.shared.running.work import Outcome
 
 

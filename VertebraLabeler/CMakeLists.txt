@@ -88,6 +88,8 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/paper/views.py
   vertebra_labeler/reading/__init__.py
   vertebra_labeler/reading/dicom/__init__.py
+  vertebra_labeler/reading/dicom/files.py
+  vertebra_labeler/reading/dicom/headers.py
   vertebra_labeler/reading/dicom/patients.py
   vertebra_labeler/reading/dicom/phases.py
   vertebra_labeler/reading/dicom/pixels.py
@@ -141,18 +143,19 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/reports/tables.py
   vertebra_labeler/shared/running/__init__.py
   vertebra_labeler/shared/running/arguments.py
-  vertebra_labeler/shared/running/cohort.py
-  vertebra_labeler/shared/running/cohort_cache.py
-  vertebra_labeler/shared/running/cohort_job.py
-  vertebra_labeler/shared/running/cohort_migration.py
-  vertebra_labeler/shared/running/cohort_plan.py
-  vertebra_labeler/shared/running/cohort_records.py
-  vertebra_labeler/shared/running/cohort_runners.py
-  vertebra_labeler/shared/running/cohort_summary.py
-  vertebra_labeler/shared/running/dicom_folders.py
-  vertebra_labeler/shared/running/finding.py
-  vertebra_labeler/shared/running/fingerprints.py
-  vertebra_labeler/shared/running/items.py
+  vertebra_labeler/shared/running/cohort/__init__.py
+  vertebra_labeler/shared/running/cohort/cache.py
+  vertebra_labeler/shared/running/cohort/dicom_folders.py
+  vertebra_labeler/shared/running/cohort/finding.py
+  vertebra_labeler/shared/running/cohort/fingerprints.py
+  vertebra_labeler/shared/running/cohort/items.py
+  vertebra_labeler/shared/running/cohort/job.py
+  vertebra_labeler/shared/running/cohort/migration.py
+  vertebra_labeler/shared/running/cohort/plan.py
+  vertebra_labeler/shared/running/cohort/records.py
+  vertebra_labeler/shared/running/cohort/run.py
+  vertebra_labeler/shared/running/cohort/runners.py
+  vertebra_labeler/shared/running/cohort/summary.py
   vertebra_labeler/shared/running/single.py
   vertebra_labeler/shared/running/terminal.py
   vertebra_labeler/shared/running/training_cases.py

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.running.finding import Skipped, scans_in
-from vertebra_labeler.shared.running.items import Item
+from vertebra_labeler.shared.running.cohort.finding import Skipped, scans_in
+from vertebra_labeler.shared.running.cohort.items import Item
 
 from .mask_files import SEGMENTATION_ENDING
 

@@ -10,7 +10,7 @@ from bone_masking.worklist import Worklist
 from SpineAndBoneLib.Geometry import setScan
 from SpineAndBoneLib.Nodes import addNode, removeWithHelpers
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.running.items import Item
+from vertebra_labeler.shared.running.cohort.items import Item
 
 from .Canvases import canvasNodesOf
 from .Exports import writeSegmentation

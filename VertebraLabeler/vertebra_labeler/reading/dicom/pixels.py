@@ -13,7 +13,8 @@ from vertebra_labeler.errors import ScanError
 from vertebra_labeler.reading.itk_images import read_voxels, shared_array
 from vertebra_labeler.shared.base.volume import AIR_HU, Array
 
-from .slices import Slice, dicom_reader, read_dataset
+from .files import dicom_reader, read_dataset
+from .slices import Slice
 
 _LOWEST_HU, _HIGHEST_HU = -1024, 3071  # The usual 12-bit scale.
 _PATIENT_GROUP = slice(0x00100000, 0x00110000)

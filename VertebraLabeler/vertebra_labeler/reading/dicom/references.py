@@ -23,9 +23,9 @@ from vertebra_labeler.shared.base.terminology import PRIVATE_SCHEME
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.version import __version__
 
+from .files import read_dataset
 from .phases import phases_of
 from .series import ct_series
-from .slices import read_dataset
 from .stacking import stacked
 
 # The groups that hold the patient, the study and the trial. highdicom takes what a result needs.

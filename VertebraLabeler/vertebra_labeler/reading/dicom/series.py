@@ -13,11 +13,12 @@ import numpy as np
 
 from vertebra_labeler.errors import ScanError
 
+from .files import start_of
+from .headers import read_slices
 from .patients import check_one_body, split_patients
 from .phases import SEAM_SLICES, phases_of
 from .pixels import plane_reader
-from .slices import FEWEST_SLICES as FEWEST_SLICES
-from .slices import Slice, heights_of, read_slices, start_of
+from .slices import FEWEST_SLICES, Slice, heights_of
 
 _SAME_AXES_MM = 0.005  # How far the steps from pixel to pixel may differ within a stack.
 _HOLE = 1.5  # A gap of so many times the usual one has room for a lost slice.

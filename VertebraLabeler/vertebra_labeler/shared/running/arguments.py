@@ -203,7 +203,7 @@ def run_scans(
 ) -> None:
     """Does `work` on one scan, or on a cohort if the output is a folder."""
     if is_cohort(output):
-        from .cohort import run_cohort
+        from .cohort.run import run_cohort
 
         endings = [f".{name}" for name in dict.fromkeys(formats)] if formats else work.endings[:1]
         run_cohort(work, scans, series, Path(output), endings, overwrite, cluster)

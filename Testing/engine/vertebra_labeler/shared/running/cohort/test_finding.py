@@ -9,7 +9,7 @@ from dicom_writer import write_series
 from made_work import checksum, run, statuses
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.reading.itk_images import to_image
-from vertebra_labeler.shared.running.finding import scans_in
+from vertebra_labeler.shared.running.cohort.finding import scans_in
 
 SERIES = {"SeriesInstanceUID": "1.2.3", "SeriesNumber": 2}
 

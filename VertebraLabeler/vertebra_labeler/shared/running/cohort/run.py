@@ -9,16 +9,16 @@ from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import check_output
 from vertebra_labeler.shared.base.progress import ProgressBar
+from vertebra_labeler.shared.running.terminal import native_messages_hidden
+from vertebra_labeler.shared.running.work import Work
 
-from .cohort_cache import CohortCache
-from .cohort_job import UNFINISHED, Job, Request
-from .cohort_plan import plan, stored_records
-from .cohort_records import Record
-from .cohort_runners import run_here, run_on_cluster
-from .cohort_summary import PAGE_FILE, TABLE_FILE, is_our_page, with_name, write_summaries
+from .cache import CohortCache
 from .finding import find_items
-from .terminal import native_messages_hidden
-from .work import Work
+from .job import UNFINISHED, Job, Request
+from .plan import plan, stored_records
+from .records import Record
+from .runners import run_here, run_on_cluster
+from .summary import PAGE_FILE, TABLE_FILE, is_our_page, with_name, write_summaries
 
 _NOT_REACHED = "the run ended before this scan: run it again"
 _OTHER_RUN = "(Not among the last run's inputs.)"

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from vertebra_labeler.errors import ScanError
+from vertebra_labeler.reading.dicom.headers import read_slices
 from vertebra_labeler.reading.dicom.phases import phases_of
 from vertebra_labeler.reading.dicom.series import ct_series
-from vertebra_labeler.reading.dicom.slices import FEWEST_SLICES, Slice, read_slices
+from vertebra_labeler.reading.dicom.slices import FEWEST_SLICES, Slice
 from vertebra_labeler.reading.image_files import is_image_file
 
 from .fingerprints import short_hash, stamp_of

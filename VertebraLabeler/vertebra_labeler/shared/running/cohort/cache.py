@@ -10,7 +10,7 @@ from typing import Any
 from vertebra_labeler.shared.base.files import write_text
 from vertebra_labeler.version import __version__
 
-from .cohort_records import Record
+from .records import Record
 
 CACHE_FILE = "spine-and-bone-cache.json"
 _FORMAT_VERSION = 1

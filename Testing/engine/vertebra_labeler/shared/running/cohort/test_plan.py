@@ -9,8 +9,8 @@ from dicom_writer import write_series
 from made_work import ChecksumWork, checksum, result_files, run, statuses
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.reading.itk_images import to_image
-from vertebra_labeler.shared.running import dicom_folders, items
-from vertebra_labeler.shared.running.fingerprints import data_files_of
+from vertebra_labeler.shared.running.cohort import dicom_folders, items
+from vertebra_labeler.shared.running.cohort.fingerprints import data_files_of
 
 KINDS = ["ct.nii", "ct.mhd", "ct.nhdr", "ct"]
 

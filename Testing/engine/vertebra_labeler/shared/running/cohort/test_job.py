@@ -7,7 +7,7 @@ from made_work import ChecksumWork, checksum, run, statuses
 from vertebra_labeler.cli.label_work import LabelWork
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading.image_files import write_image_file
-from vertebra_labeler.shared.running.finding import Item
+from vertebra_labeler.shared.running.cohort.finding import Item
 from vertebra_labeler.shared.running.single import run_single
 
 

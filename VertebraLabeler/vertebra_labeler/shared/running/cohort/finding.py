@@ -9,10 +9,10 @@ from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading.image_files import is_image_file
 from vertebra_labeler.shared.base.tables import read_table
 
-from .cohort_records import holds_result
 from .dicom_folders import Remember, count_slices, files_in, find_homes
 from .fingerprints import data_files_of
 from .items import Item, located, told_apart
+from .records import holds_result
 
 _ARCHIVE = "it is an archive: unpack it"
 _OTHER_FORMAT = "its format is not read: convert it to NIfTI, NRRD, MetaImage or DICOM"

@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 from PIL import Image, ImageChops, ImageStat
 
-from .cohort_job import Job
-from .cohort_records import PREVIEW_FILE, PREVIEW_QUALITY, RECORD_FILE, Record, write_record
+from .job import Job
+from .records import PREVIEW_FILE, PREVIEW_QUALITY, RECORD_FILE, Record, write_record
 
 _THUMBNAIL_SIZE = (96, 96)
 # In grey levels. A changed caption or font stays well below this, and other anatomy far above.

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from vertebra_labeler.shared.base.files import write_text
 from vertebra_labeler.shared.base.tables import write_table
 
-from .cohort_records import PREVIEW_FILE, Record
 from .fingerprints import digest_of
+from .records import PREVIEW_FILE, Record
 
 TABLE_FILE = "summary.csv"
 PAGE_FILE = "index.html"

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from .cohort_cache import CohortCache
-from .cohort_job import Job, Request
-from .cohort_migration import migrate, old_path_of, possible_names
-from .cohort_records import Record, holds_result, place_of, read_record
+from .cache import CohortCache
 from .items import Item, told_apart
+from .job import Job, Request
+from .migration import migrate, old_path_of, possible_names
+from .records import Record, holds_result, place_of, read_record
 
 _NAME_LENGTH = 60  # Leaves room under the 260 characters that Windows allows a path.
 

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from vertebra_labeler.errors import UserError
 
-from .cohort_job import Job
-from .cohort_records import Record
+from .job import Job
+from .records import Record
 
 
 def run_here(jobs: Sequence[Job]) -> Iterator[tuple[Job, Record]]:

@@ -11,9 +11,18 @@ from pathlib import Path
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.series import SeveralSeriesError
+from vertebra_labeler.shared.running.work import (
+    TOO_LITTLE_MEMORY,
+    Work,
+    has_options,
+    options_of,
+    sentences,
+)
 from vertebra_labeler.version import __version__
 
-from .cohort_records import (
+from .fingerprints import digest_of, stamp_of
+from .items import Item
+from .records import (
     PREVIEW_FILE,
     PREVIEW_QUALITY,
     RECORD_FILE,
@@ -21,9 +30,6 @@ from .cohort_records import (
     read_record,
     write_record,
 )
-from .fingerprints import digest_of, stamp_of
-from .items import Item
-from .work import TOO_LITTLE_MEMORY, Work, has_options, options_of, sentences
 
 UNFINISHED = ".unfinished"
 _MOST_DEATHS = 3

@@ -125,7 +125,7 @@ def test_a_killed_run_resumes_with_nothing_lost_or_done_twice(block, tmp_path):
 
 def test_a_scan_that_kills_the_process_holds_no_other_back(scans, tmp_path):
     script = (
-        "import os, sys; from vertebra_labeler.shared.running.finding import Item;"
+        "import os, sys; from vertebra_labeler.shared.running.cohort.finding import Item;"
         "read = Item.open;"
         "Item.open = lambda item: os._exit(9) if item.path.parent.name == 'b' else read(item);"
         "from vertebra_labeler.cli import main; sys.exit(main(sys.argv[1:]))"

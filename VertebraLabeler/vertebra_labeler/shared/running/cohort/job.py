@@ -32,6 +32,7 @@ from .records import (
 )
 
 UNFINISHED = ".unfinished"
+_ENDED = ".ended"
 _MOST_DEATHS = 3
 
 
@@ -91,7 +92,8 @@ class Job:
     def end(self) -> None:
         """Removes all attempts. They are moved first, so no other run can publish half of one."""
         with suppress(OSError):
-            shutil.rmtree(self._attempts.rename(self._attempts.with_name(secrets.token_hex(4))))
+            ended = self._attempts.with_name(secrets.token_hex(4) + _ENDED)
+            shutil.rmtree(self._attempts.rename(ended))
 
     def run(self, read: Callable[[], Reading] | None = None, attempt: Path | None = None) -> Record:
         """Processes the scan. Whatever goes wrong becomes the record, so that the others go on.
@@ -259,3 +261,11 @@ class Job:
             for spelling in (whole, repr(whole)[1:-1]):  # An OSError doubles the backslashes.
                 message = message.replace(spelling, short[whole])
         return message
+
+
+def clear_unfinished(output: Path) -> None:
+    """Removes the attempts that a killed run was deleting, and their folder if it is then empty."""
+    for ended in (output / UNFINISHED).glob(f"*{_ENDED}"):
+        shutil.rmtree(ended, ignore_errors=True)
+    with suppress(OSError):
+        (output / UNFINISHED).rmdir()

@@ -1,7 +1,6 @@
 """Many scans in one call, unattended."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from vertebra_labeler.shared.running.work import Work
 
 from .cache import CohortCache
 from .finding import find_items
-from .job import UNFINISHED, Job, Request
+from .job import UNFINISHED, Job, Request, clear_unfinished
 from .plan import plan, stored_records
 from .records import Record
 from .runners import run_here, run_on_cluster
@@ -54,8 +53,7 @@ def run_cohort(
             rows += _other_runs_rows(output, records, cache)
             rows += [Record(each.name, "skipped", each.reason) for each in skipped]
             write_summaries(output, rows)
-            with suppress(OSError):
-                (output / UNFINISHED).rmdir()
+            clear_unfinished(output)
     done = sum(row.status == "done" for row in rows[: len(items)])
     left_out = f" Files and folders left out: {len(skipped)}." if skipped else ""
     print(f"{done} of {len(items)} scans are done.{left_out} See {output / PAGE_FILE}.")

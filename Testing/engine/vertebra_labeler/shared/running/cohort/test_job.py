@@ -1,3 +1,4 @@
+import shutil
 import stat
 
 import pytest
@@ -38,6 +39,15 @@ def test_a_slower_run_leaves_a_faster_ones_corrected_file(scan, output, monkeypa
     once_before(monkeypatch, ChecksumWork, "process", finish_and_correct)
     assert statuses(run(output, scan, overwrite=overwrite)) == [("ct.nii", "done")]
     assert [path.read_text() for path in output.rglob("sum.txt")] == ["corrected"]
+
+
+def test_what_a_killed_run_was_deleting_is_deleted_by_the_next(scan, output, monkeypatch):
+    with monkeypatch.context() as killed:
+        killed.setattr(shutil, "rmtree", lambda *_, **__: None)
+        run(output, scan)
+    assert list(output.glob(".*"))
+    run(output, scan)
+    assert not list(output.glob(".*"))
 
 
 def test_overwrite_spares_a_file_corrected_since_the_run_began(scan, output, monkeypatch):

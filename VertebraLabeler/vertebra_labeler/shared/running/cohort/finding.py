@@ -12,6 +12,7 @@ from vertebra_labeler.shared.base.tables import read_table
 from .dicom_folders import Remember, count_slices, files_in, find_homes
 from .fingerprints import data_files_of
 from .items import Item, located, told_apart
+from .job import UNFINISHED
 from .records import holds_result
 
 _ARCHIVE = "it is an archive: unpack it"
@@ -123,12 +124,15 @@ class _Search:
     def add(self, top: Path) -> None:
         for name, subfolders, _ in os.walk(top, onerror=self._unreadable, followlinks=True):
             folder = Path(name)
-            visible = sorted(each for each in subfolders if not each.startswith("."))
+            names = sorted(subfolders)
+            visible = [each for each in names if not each.startswith(".")]
             subfolders.clear()
             try:
                 if self._enters(folder, top):
                     subfolders += visible
                     self._look_at(folder, is_leaf=not visible)
+                    if folder in self._slice_counts:  # Its series may go on in a hidden folder.
+                        subfolders[:] = [each for each in names if each != UNFINISHED]
             except OSError as error:
                 self._unreadable(error)
 

@@ -35,6 +35,12 @@ def test_a_series_in_two_folders_is_read_whole(inputs, output, one, part):
     assert "With the slices in b" in row["message"]
 
 
+def test_a_series_goes_on_in_a_hidden_folder(inputs, output, one):
+    write_series(inputs / "a", one, range(14), **SERIES)
+    write_series(inputs / "a" / ".more", one, range(14, 20), **SERIES)
+    assert sums(run(output, inputs)) == {"a": checksum(one)}
+
+
 def test_a_series_is_whole_across_input_folders(inputs, output, one):
     write_series(inputs / "a", one, range(3), **SERIES)
     write_series(inputs / "b", one, range(3, 20), **SERIES)

@@ -100,7 +100,8 @@ def _may_be_one_body(one: Sequence[Slice], other: Sequence[Slice]) -> bool:
     """Compares two sets of slices where they come nearest. True if there is no telling."""
     distances = np.abs(heights_of(one)[:, None] - heights_of([one[0], *other])[1:])
     if distances.min() > LONGEST_GAP_MM:
-        return True
+        # One series with a gap numbers its slices on, and a second scan starts again.
+        return not {each.order for each in one} & {each.order for each in other}
     nearest = np.argwhere(distances < distances.min() + 0.01)
     index, other_index = nearest[len(nearest) // 2]
     try:

@@ -47,6 +47,20 @@ def test_patients_with_equal_headers_in_two_folders_are_two_series(small, other,
     assert sorted(folders, key=min) == [{"a"}, {"b"}]
 
 
+def test_patients_with_equal_headers_far_apart_are_two_series(small, other, tmp_path):
+    write_series(tmp_path / "a", small, range(5), SeriesInstanceUID=UID)
+    write_series(tmp_path / "b", other, range(15, 20), SeriesInstanceUID=UID)
+    with pytest.raises(ScanError, match="several CT series"):
+        read_scan(tmp_path)
+
+
+def test_one_series_without_its_middle_folder_has_a_gap(small, tmp_path):
+    write_series(tmp_path / "a", small, range(5), first_number=15, SeriesInstanceUID=UID)
+    write_series(tmp_path / "c", small, range(15, 20), SeriesInstanceUID=UID)
+    with pytest.raises(ScanError, match="slices are missing"):
+        read_scan(tmp_path)
+
+
 def test_patients_with_equal_headers_in_one_folder_are_refused(small, other, tmp_path):
     write_series(tmp_path, small, range(10), "A", SeriesInstanceUID=UID)
     write_series(tmp_path, other, range(10, 20), "B", SeriesInstanceUID=UID)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vertebra_labeler.errors import ScanError
+from vertebra_labeler.shared.base.scan_checks import has_blank_geometry
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
@@ -88,7 +89,7 @@ def fit_spacing(networks: LoadedNetworks, scan: Volume) -> Fit:
     if not trials.beats(best, NO_STRETCH, _GAIN_TO_USE):
         return Fit(in_doubt=trials.score(best) > max(header.score + _GAIN_TO_DOUBT, _FAINT_SCORE))
     # Cubic voxels that lost their spacing look just like a child's. The lost origin tells.
-    if is_ones and _has_no_origin(scan):
+    if has_blank_geometry(scan):
         raise ScanError(_complaint(scan, best))
     return Fit(best)
 
@@ -210,12 +211,6 @@ def _is_gross(stretch: Stretch) -> bool:
     """Whether it undoes an error that is too large to be a difference between patients."""
     is_uneven = max(stretch) > _GROSS_UNEVENNESS * min(stretch)
     return is_uneven or max(stretch) < 1 or min(stretch) > _LARGEST_ENLARGEMENT
-
-
-def _has_no_origin(scan: Volume) -> bool:
-    """Whether a corner voxel lies at zero, as in an array that was saved without a header."""
-    index = scan.to_index(np.zeros(3))
-    return bool((np.isclose(index, 0, atol=1e-3) | np.isclose(index, scan.shape - 1)).all())
 
 
 def _section_mm2(scan: Volume) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -10,7 +10,7 @@ from typing import TypeAlias
 import SimpleITK as sitk
 
 from vertebra_labeler.errors import ScanError
-from vertebra_labeler.shared.base.scan_checks import check_hounsfield
+from vertebra_labeler.shared.base.scan_checks import check_hounsfield, has_blank_geometry
 from vertebra_labeler.shared.base.volume import Volume
 
 from .dicom.series import NoDicomError, choose
@@ -23,6 +23,10 @@ from .itk_images import to_volume
 __all__ = ["Scan", "ScanSource", "open_scan", "read_scan"]
 
 ScanSource: TypeAlias = str | PathLike[str] | sitk.Image
+
+_BLANK_GEOMETRY = (
+    "Its spacing of 1 x 1 x 1 mm and origin of zero are what a lost header leaves: check them."
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,8 @@ def open_scan(source: ScanSource, series: str | None = None, files: Sequence[Pat
     with _errors_naming(source):
         scan = _read(source, series, files)
         check_hounsfield(scan.volume.reoriented())
+    if has_blank_geometry(scan.volume):  # Only a spine in it could prove that spacing wrong.
+        return replace(scan, note=f"{scan.note} {_BLANK_GEOMETRY}".strip())
     return scan
 
 

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from dicom_writer import write_series
 from samples import assert_same
 from vertebra_labeler.errors import ScanError, UserError
-from vertebra_labeler.reading import read_scan
+from vertebra_labeler.reading import open_scan, read_scan
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.reading.itk_images import to_image
 from vertebra_labeler.shared.base.centre_files import read_centres
@@ -158,3 +158,10 @@ def test_markups_read_in_ras_out_of_order_and_in_lower_case(tmp_path):
     path.write_text(json.dumps(document).replace("T12", "L1"))
     with pytest.raises(UserError, match="more than one L1"):
         read_centres(path)
+
+
+@pytest.mark.parametrize(("origin", "is_noted"), [((0, 0, 0), True), ((-40, -50, 0), False)])
+def test_a_geometry_that_may_be_lost_is_noted(small, origin, is_noted):
+    image = sitk.GetImageFromArray(small.voxels)
+    image.SetOrigin(origin)
+    assert ("lost header" in open_scan(image).note) is is_noted

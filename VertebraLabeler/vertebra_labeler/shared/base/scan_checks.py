@@ -57,6 +57,14 @@ def check_grid(size: Sequence[int], spacing: ArrayLike, components: int = 1) -> 
         raise ScanError(f"its header makes it {sides} mm, which no patient is: check the spacing")
 
 
+def has_blank_geometry(scan: Volume) -> bool:
+    """Whether it has 1 mm voxels and a corner at zero, like an array saved without a header."""
+    if not np.allclose(scan.spacing, 1):
+        return False
+    index = scan.to_index(np.zeros(3))
+    return bool((np.isclose(index, 0, atol=1e-3) | np.isclose(index, scan.shape - 1)).all())
+
+
 def check_hounsfield(scan: Volume) -> None:
     """Refuses values that do not put fat and muscle where Hounsfield units have them.
 

@@ -13,6 +13,7 @@ from vertebra_labeler.shared.simulation.drawing import draw_tube
 
 from .examples import Tissue
 
+DRY_SHARE = 0.08  # Of the samples that are a specimen in air.
 _CONTRAST_HU = {
     Tissue.ARTERY: 550,
     Tissue.VEIN: 900,
@@ -29,11 +30,11 @@ def varied(scan: Volume, tissues: Array, random: Generator) -> Volume:
     for chance, change in (
         (0.65, _change_bone),
         (0.35, _add_contrast),
-        (0.3, _add_vessels),
-        (0.25, _add_swallowed_contrast),
+        (0.15, _add_vessels),
+        (0.18, _add_swallowed_contrast),
         (0.5, _calcify_cartilage),
         (0.2, _add_calcifications),
-        (0.12, _add_table),
+        (0.08, _add_table),
         (0.06, _add_metal),
     ):
         if random.random() < chance:

@@ -18,7 +18,7 @@ from vertebra_labeler.shared.fitting.task import Sample, Task
 from . import patches
 from .examples import Example, Tissue
 
-_TRUST = {"reference": 2.5, "synthetic": 1.2, "model": 1.0}
+_TRUST = {"reference": 3.0, "synthetic": 1.4, "model": 1.0}
 _CROSS_ENTROPY_WEIGHT = 4.0
 _DICE_SMOOTHING = 50.0  # Voxels, so that a batch with hardly any bone has a steady loss.
 _NAMING_WEIGHT = 0.15

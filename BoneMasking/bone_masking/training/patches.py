@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.random import Generator
+from scipy import ndimage
 from torch.nn import functional
 
 from bone_masking.nets.networks import IN_SCAN, OVERVIEW_STEP
@@ -20,17 +21,18 @@ from vertebra_labeler.shared.nets.resampling import binned, network_scale
 from vertebra_labeler.shared.nets.unet import CELL
 from vertebra_labeler.shared.simulation.deformation import rotation
 
-from .augmentation import in_air, varied
+from .augmentation import DRY_SHARE, in_air, varied
 from .examples import Example, Tissue
-from .tissues import DENSE_HU
+from .tissues import DENSE_HU, importance
 
 _SIDE = 48  # Voxels, of both the patch and the overview.
 _MIDDLE = slice((_SIDE - _SIDE // OVERVIEW_STEP) // 2, (_SIDE + _SIDE // OVERVIEW_STEP) // 2)
 _SOFT_TISSUE_SCALED = 0.85
 _OVERVIEW_BIN_MM = 4.5  # Sampling blurs this to about the 6 mm that masking sees.
-# Joints and dense voxels are few, and they are where a mistake is seen.
-_JOINT_WEIGHT, _DENSE_WEIGHT = 3.0, 1.0
-_DRY_SHARE = 0.04
+# Ribs, clavicles and the face are a small share of the skeleton's volume, and the easiest to lose.
+_THIN_REACH_MM = 7.5
+_THIN_SHARE = 0.4  # Bone is thin where less than this is bone within that reach.
+_THIN_WEIGHT = 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +63,32 @@ class Source:
         return to_tensor(np.stack([channel.voxels for channel in channels])), channels[0]
 
     @functools.cached_property
+    def weights(self) -> Volume:
+        """How much a mistake at each voxel counts."""
+        assert self.example.tissues
+        scan, tissues = decoded(self.example.scan), self.example.tissues.voxels
+        weights = importance(tissues, scan.voxels)
+        weights[self._thin_bone] *= _THIN_WEIGHT
+        return scan.with_voxels(weights.astype(np.float16))
+
+    @functools.cached_property
+    def _thin_bone(self) -> Array:
+        assert self.example.tissues
+        bone = self.example.tissues.voxels == Tissue.BONE
+        sizes = 2 * np.round(_THIN_REACH_MM / self.example.scan.spacing).astype(int) + 1
+        return bone & (ndimage.uniform_filter(bone.astype(np.float32), sizes) < _THIN_SHARE)
+
+    @functools.cached_property
     def places(self) -> list[Array]:
-        """Flat indices of some bone, joints, look-alikes, other dense voxels, and any known."""
+        """Flat indices of bone, thin bone, joints, look-alikes, other dense voxels, and any."""
         assert self.example.tissues
         tissues = self.example.tissues.voxels
         dense = decoded(self.example.scan).voxels > DENSE_HU
         lookalikes = (Tissue.MISTAKEN, Tissue.KIDNEY, Tissue.VEIN, Tissue.CARTILAGE)
         bone, known = tissues == Tissue.BONE, tissues != Tissue.UNKNOWN
         joint = tissues == Tissue.JOINT
-        kinds = [bone, joint, np.isin(tissues, lookalikes), dense & known & ~bone & ~joint, known]
+        other_dense = dense & known & ~bone & ~joint
+        kinds = [bone, self._thin_bone, joint, np.isin(tissues, lookalikes), other_dense, known]
         random = np.random.default_rng(0)
         return [
             random.choice(np.flatnonzero(kind if kind.any() else known), 3000) for kind in kinds
@@ -81,13 +100,13 @@ def draw(source: Source, random: Generator) -> Sample:
     assert example.tissues
     middle, axes = _middle(source, random), _axes(example.scan, random)
     patch, overview = (_cube(middle, axes * step, _SIDE) for step in (1, OVERVIEW_STEP))
-    dry = random.random() < _DRY_SHARE
+    dry = random.random() < DRY_SHARE
 
     scan = decoded(example.scan.around(patch.corners(), 2))
     tissues = example.tissues.around(patch.corners(), 2).voxels
     seen = (in_air if dry else varied)(scan, tissues, random)
     hounsfield = _sampled(to_tensor(seen.voxels)[None], seen, patch)[0]
-    weights = np.select([tissues == Tissue.UNKNOWN, tissues == Tissue.JOINT], [0, _JOINT_WEIGHT], 1)
+    weights = source.weights.around(patch.corners(), 2).voxels
     truth = to_tensor(np.stack([tissues == Tissue.BONE, tissues != Tissue.UNKNOWN, weights]))
     target, known, weight = _sampled(truth, scan, patch)
     inside = _inside(example.scan, patch)
@@ -105,7 +124,7 @@ def draw(source: Source, random: Generator) -> Sample:
     return {
         "input": torch.stack([scaled, surroundings]),
         "target": target[None],
-        "weight": (weight * known * inside * (1 + _DENSE_WEIGHT * (hounsfield > DENSE_HU)))[None],
+        "weight": (weight * known * inside)[None],
         "structures": _structures(example, middle, axes),
         "coarse target": coarse_target,
         "coarse weight": coarse_known**2,
@@ -120,7 +139,7 @@ def vary(drawn: Sample, random: Generator) -> Sample:
     sample = {key: value.flip(flips) for key, value in drawn.items()}
     if random.random() < 0.06:
         sample = {key: value.transpose(-1, -2) for key, value in sample.items()}
-    for axis, chance in ((-3, 0.22), (-2, 0.1), (-1, 0.1)):
+    for axis, chance in ((-3, 0.3), (-2, 0.12), (-1, 0.12)):
         if random.random() < chance:
             _cut(sample, axis, random)
     sample["input"] = sample["input"] * random.uniform(0.95, 1.05)
@@ -152,7 +171,7 @@ def _cut(sample: Sample, axis: int, random: Generator) -> None:
 def _middle(source: Source, random: Generator) -> Array:
     """Mostly on bone and its joints, and otherwise on what could be mistaken for it."""
     scan = source.example.scan
-    kind = random.choice(len(source.places), p=[0.5, 0.14, 0.15, 0.18, 0.03])
+    kind = random.choice(len(source.places), p=[0.3, 0.28, 0.13, 0.12, 0.15, 0.02])
     place = np.unravel_index(random.choice(source.places[kind]), scan.voxels.shape)
     index = np.round(place + random.normal(0, 9, 3) / scan.spacing).clip(0, scan.shape - 1)
     # Between voxels, so that an unturned patch has the scan's own voxels and their sharpness.

@@ -14,10 +14,12 @@ from vertebra_labeler.shared.base.progress import ProgressBar
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.fitting.cache import decoded
 
-from .augmentation import varied
+from .augmentation import DRY_SHARE, in_air, varied
 from .bone_task import source_weights
 from .examples import Example, Tissue
+from .tissues import importance
 
+_ALTERED_SHARE = 0.6
 _BLOCK_VOXELS = 5e6
 _BLOCKS_PER_CASE, _MOST_BLOCKS = 4, 48
 
@@ -26,7 +28,7 @@ _BLOCKS_PER_CASE, _MOST_BLOCKS = 4, 48
 class SupervoxelSample:
     features: Features
     bone_share: Array
-    known_voxels: Array
+    known_voxels: Array  # Each counted by how much a mistake there matters, as is the share.
     centres: Centres
     prior: Columns | None
 
@@ -61,11 +63,14 @@ def _sample(
     first = int(random.integers(max(whole.shape[0] - slices, 0) + 1))
     box = (first, 0, 0), (first + slices, *whole.shape[1:])
     scan, tissues = decoded(whole.cropped(*box)), example.tissues.cropped(*box).voxels
-    seen = varied(scan, tissues, random) if random.random() < 0.6 else scan
+    luck, seen = random.random(), scan
+    if luck < _ALTERED_SHARE:
+        seen = (in_air if luck < DRY_SHARE else varied)(scan, tissues, random)
     parsed = parse(network, working_scan(seen))
     voxels, owners = parsed.supervoxels.members()
     truth = on_grid(scan.with_voxels(tissues), parsed.channels.scan, mode="nearest").ravel()[voxels]
-    known = np.bincount(owners, truth != Tissue.UNKNOWN)
-    share = np.bincount(owners, truth == Tissue.BONE) / np.maximum(known, 1)
+    weights = importance(truth, parsed.channels.scan.voxels.ravel()[voxels])
+    known = np.bincount(owners, weights)
+    share = np.bincount(owners, weights * (truth == Tissue.BONE)) / np.maximum(known, 1)
     prior = prior_features(atlases, example.centres, parsed.channels, parsed.supervoxels)
     return SupervoxelSample(parsed.features, share, known, example.centres, prior)

@@ -10,6 +10,11 @@ from .examples import Tissue
 
 DENSE_HU = 200
 FAT_HU = -30
+# Against 1 for soft tissue. Lost cortex and filled joints are few voxels, but they are seen first.
+_MARROW_WEIGHT = 1.2
+_DENSE_WEIGHT = 1.5
+_CORTEX_WEIGHT = 3.0
+_JOINT_WEIGHT = 3.0
 _SOFT_TISSUES = {
     Structure.ARTERY: Tissue.ARTERY,
     Structure.VEIN: Tissue.VEIN,
@@ -94,6 +99,18 @@ def from_vertebrae(scan: Volume, vertebrae: Array) -> Array:
     other = (smooth > DENSE_HU) & ~near(bone, scan.spacing, 3)
     unknown = near(other, scan.spacing, 12)
     return np.select([bone, unknown], [Tissue.BONE, Tissue.UNKNOWN]).astype(np.uint8)
+
+
+def importance(tissues: Array, hounsfield: Array) -> Array:
+    """How much a mistake at each voxel counts. What is unknown counts for nothing."""
+    plain, dense = np.ones((2, len(Tissue)), np.float32)
+    dense[:] = _DENSE_WEIGHT
+    dense[Tissue.BONE] = _CORTEX_WEIGHT
+    plain[Tissue.BONE] = _MARROW_WEIGHT
+    for table in (plain, dense):
+        table[Tissue.JOINT] = _JOINT_WEIGHT
+        table[Tissue.UNKNOWN] = 0
+    return np.where(hounsfield > DENSE_HU, dense[tissues], plain[tissues])
 
 
 def mark_narrow_gaps(tissues: Array) -> None:

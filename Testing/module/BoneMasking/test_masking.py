@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from bone_masking import mask_bones
 from bone_masking.mask_files import write_mask
-from bone_masking.training.preparation import prepare
+from bone_masking.training.preparation import from_masks
 from dicom_writer import write_series
 from vertebra_labeler.reading import read_scan
 from vertebra_labeler.shared.base.corpus import list_cases
@@ -136,7 +136,7 @@ def test_a_training_case_is_what_train_reads_and_names_nobody(
     user.click("saveCase")
     user.waitForJob()
     (case,) = list_cases(tmp_path)
-    example = prepare(tmp_path, case, None, None)
+    example = from_masks(tmp_path, case, ())
     millilitres = (example.tissues.voxels == 1).sum() * example.tissues.spacing.prod()
     assert millilitres == pytest.approx(
         annotator.voxels().sum() * np.prod(volume.GetSpacing()), rel=0.02

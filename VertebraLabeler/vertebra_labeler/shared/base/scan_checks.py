@@ -25,6 +25,8 @@ _DEPTH_MM = 5.0  # Tissue this far from air is not blurred by it.
 _DEEP_SHARE_OF_A_BODY = 0.5
 _FEWEST_SAMPLES = 50
 _USUAL_NOISE_HU = 15  # What a routine scan leaves in a sample, the tissue's own texture included.
+_ROUGH_NOISE_HU = 45  # More than a crop of spongy bone has.
+_METAL_HU = 2500  # Brighter than any bone.
 _NOISE_PER_DEVIATION = 0.8  # Of a median of seven values, over their median deviation from it.
 
 
@@ -33,6 +35,7 @@ class _Flesh(NamedTuple):
 
     values: Array
     noise: float = 0  # Their standard deviation within one kind of tissue.
+    has_metal: bool = False
 
 
 def check_scan(scan: Volume) -> None:
@@ -99,14 +102,15 @@ def _flesh(scan: Volume) -> _Flesh:
         ]
     )
     # A narrow window raises air to the minimum, or to a constant if padding lies below it.
-    solid = stars > max(_SOLID_HU, stars.min())
+    floor = stars[stars > AIR_HU + 10].min(initial=_FAT_HU - 20)
+    solid = stars > max(_SOLID_HU, stars.min(), floor)
     in_body = solid[0] & (np.ptp(stars, axis=0) >= 1)
     deep = stars[:, in_body & solid.all(0)]
     if deep.shape[1] < max(_DEEP_SHARE_OF_A_BODY * in_body.sum(), _FEWEST_SAMPLES):
         return _Flesh(np.empty(0))
     medians = np.median(deep, axis=0)  # They have half the noise.
     deviation = np.median(np.median(np.abs(deep - medians), axis=0))
-    return _Flesh(medians, _NOISE_PER_DEVIATION * float(deviation))
+    return _Flesh(medians, _NOISE_PER_DEVIATION * float(deviation), bool(stars.max() > _METAL_HU))
 
 
 def _check_scale(values: Array, flesh: _Flesh, lies_in_air: bool) -> None:
@@ -156,13 +160,16 @@ def _reads_high(flesh: _Flesh) -> bool:
 def _reads_low(flesh: _Flesh) -> bool:
     """Whether some tissue is darker than any fat, and muscle is missing from its place.
 
-    Diseased lung is that dark too, but the muscle around it then reads as usual. Noise and the
-    streaks from metal make as much tissue bright as they make dark.
+    Diseased lung is that dark too, but the muscle around it then reads as usual. So is some of
+    a rough scan, but noise and the streaks from metal make as much tissue bright as they make dark.
     """
     darker_than_fat = (flesh.values < min(-230, -130 - 2 * flesh.noise)).mean()
     dark = (flesh.values < -120).mean()
-    muscle_or_brighter = (flesh.values > _MUSCLE_HU - 60).mean()
-    return bool(darker_than_fat > 0.015 and dark > 1.4 * muscle_or_brighter)
+    like_muscle = (np.abs(flesh.values - _MUSCLE_HU) < 60).mean()
+    is_rough = flesh.noise > _ROUGH_NOISE_HU or flesh.has_metal
+    if is_rough and dark < 1.4 * (flesh.values > _MUSCLE_HU - 60).mean():
+        return False
+    return bool(darker_than_fat > 0.015 and dark > 1.2 * like_muscle)
 
 
 def _check_not_sunk(values: Array) -> None:

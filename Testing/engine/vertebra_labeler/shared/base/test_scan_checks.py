@@ -75,10 +75,16 @@ def test_a_low_dose_scan_of_an_obese_patient_passes(slab, noise):
     check_scan(with_noise(obese(slab), noise))
 
 
+def test_a_window_with_padding_below_it_passes(slab):
+    windowed = with_noise(obese(slab), 20).voxels.clip(-300, 400)
+    check_scan(slab.with_voxels(np.pad(windowed, [(0, 0), (8, 8), (8, 8)], constant_values=-3024)))
+
+
 def test_streaks_from_metal_pass(slab):
     rows, columns = np.mgrid[-128:128, -128:128]
     streaks = 500 * np.sin(14 * np.arctan2(rows, columns)) * np.exp(-np.hypot(rows, columns) / 45)
-    check_scan(slab.with_voxels(obese(slab).voxels + streaks))
+    is_metal = np.hypot(rows, columns) < 8
+    check_scan(slab.with_voxels(np.where(is_metal, 3071, obese(slab).voxels + streaks)))
 
 
 @pytest.mark.parametrize("amount", [200, -200])

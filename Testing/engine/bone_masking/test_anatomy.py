@@ -1,0 +1,63 @@
+"""What an annotator would check of the shipped model, on the sample and on simulated scans."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from bone_masking.evaluation import quality
+from bone_masking.evaluation.overlap import overlap
+from vertebra_labeler.shared.base.volume import Volume
+
+
+@pytest.fixture(scope="module")
+def sample_mask(masker, sample):
+    return masker.mask(sample, vertebrae=True)
+
+
+def simulated_thigh(spacing, cortex_mm, cortex_hu):
+    """A slanting shaft with a radius of 13 mm, in muscle and fat, as a scanner blurs it."""
+    shape = np.round(np.array([90, 130, 130]) / spacing).astype(int)
+    grid = Volume.axial(np.empty(shape), spacing, -spacing * shape[::-1] / 2)
+    x, y, z = np.moveaxis(grid.points(), -1, 0)
+    radius = np.hypot(x - 0.1 * z, y + 0.15 * z)
+
+    def within(millimetres):
+        return np.clip((millimetres - radius) / spacing + 0.5, 0, 1)
+
+    voxels = -1000 + 900 * within(58) + 150 * within(45)
+    voxels += (cortex_hu - 50) * within(13) - (cortex_hu + 50) * within(13 - cortex_mm)
+    noise = np.random.default_rng(0).normal(0, 15, shape)
+    return grid.with_voxels(ndimage.gaussian_filter(voxels, 0.6) + noise), radius
+
+
+@pytest.mark.parametrize("spacing", [0.7, 1.0, 1.5])
+@pytest.mark.parametrize(("cortex_mm", "cortex_hu"), [(5, 1500), (2, 900)])
+def test_the_edge_lies_within_half_a_voxel_of_a_simulated_surface(
+    masker, spacing, cortex_mm, cortex_hu
+):
+    scan, radius = simulated_thigh(spacing, cortex_mm, cortex_hu)
+    wrong = (masker.mask(scan).labels.voxels > 0) != (radius < 13)
+    mean_distance = wrong.sum() * spacing**3 / (2 * np.pi * 13 * 90)
+    assert mean_distance < spacing / 2
+
+
+@pytest.mark.parametrize("slices", [2, 3, 5])
+def test_a_thin_slab_has_the_bone_that_the_whole_scan_has(masker, sample, sample_mask, slices):
+    box = (70, 0, 0), (70 + slices, *sample.shape[1:])
+    found = masker.mask(sample.cropped(*box)).labels.voxels > 0
+    assert overlap(found, sample_mask.labels.cropped(*box).voxels > 0)["dice"] > 0.8
+
+
+def test_a_specimen_in_air_is_masked(masker, block, block_mask):
+    bone = block_mask.labels.voxels > 0
+    specimen = block.with_voxels(np.where(bone, block.voxels, -1000))
+    assert masker.mask(specimen).labels.voxels[bone].mean() > 0.9
+
+
+def test_the_vertebrae_leave_few_crumbs(sample_mask):
+    assert quality.count_crumbs(sample_mask.labels) <= 10
+
+
+def test_the_lower_discs_are_open(sample_mask, sample_labelling):
+    discs = quality.discs_open(sample_mask.labels, sample_labelling.centres)
+    assert all(discs[disc] for disc in ("T7-T8", "T8-T9", "T9-T10", "T10-T11", "T11-T12"))

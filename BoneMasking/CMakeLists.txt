@@ -37,6 +37,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/classification/decision.py
   bone_masking/classification/equipment.py
   bone_masking/classification/linear.py
+  bone_masking/classification/loose_pieces.py
   bone_masking/classification/prior.py
   bone_masking/cli/__init__.py
   bone_masking/cli/commands.py
@@ -115,10 +116,13 @@ set(MODULE_PYTHON_RESOURCES
   bone_masking/weights/MODEL_CARD.md
   bone_masking/weights/atlases.json
   bone_masking/weights/atlases.safetensors
+  bone_masking/weights/bone.cases.json
   bone_masking/weights/bone.json
   bone_masking/weights/bone.safetensors
+  bone_masking/weights/classifiers.cases.json
   bone_masking/weights/classifiers.json
   bone_masking/weights/classifiers.safetensors
+  bone_masking/weights/vertebra.cases.json
   bone_masking/weights/vertebra.json
   bone_masking/weights/vertebra.safetensors
   )

@@ -16,9 +16,9 @@ from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
 from .bone_mask import OTHER_BONE_LABEL, BoneMask, Segment
-from .classification.context import piece_sizes
 from .classification.decision import SHIPPED_MODEL, SupervoxelClassifier, load_classifier
 from .classification.equipment import in_equipment
+from .classification.loose_pieces import without_loose_pieces
 from .classification.prior import load_atlases, prior_features
 from .nets.bone import bone_logits
 from .nets.networks import NETWORKS
@@ -31,8 +31,6 @@ from .supervoxels.partition import Supervoxels, candidates, partition
 from .supervoxels.refinement import Refiner
 
 __all__ = ["Masker"]
-
-_LEAST_BONE_MM3 = 70  # A lone piece that is smaller is a speck of calcium or of noise.
 
 
 @dataclass(frozen=True)
@@ -131,9 +129,7 @@ class Masker:
             prior = prior_features(self._atlases, centres, parsed.channels, parsed.supervoxels)
         equipment = in_equipment(working, features.middles)
         logits, bone = self.classifier.decide(features, stages, centres, prior, equipment)
-        return logits, bone & (
-            piece_sizes(features, bone) * working.spacing.prod() > _LEAST_BONE_MM3
-        )
+        return logits, without_loose_pieces(working, features, bone)
 
     @functools.cached_property
     def _atlases(self) -> list[Volume]:

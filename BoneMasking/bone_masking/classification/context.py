@@ -26,19 +26,20 @@ def pair_targets(graph: Graph, bone_share: Array, known: Array) -> tuple[Array, 
     return same.astype(float), graph.area * (known[graph.first] & known[graph.second])
 
 
-def piece_sizes(features: Features, bone: Array) -> Array:
-    """For each supervoxel, the voxels of the connected bone that it is part of, or 0."""
+def bone_pieces(features: Features, bone: Array) -> Array:
+    """The number of each supervoxel's connected piece of bone. Any other is a piece by itself."""
     graph = features.graph
     joined = bone[graph.first] & bone[graph.second]
-    pieces = components(graph.first[joined], graph.second[joined], graph.count)
-    return np.bincount(pieces, features.sizes * bone)[pieces]
+    return components(graph.first[joined], graph.second[joined], graph.count)
 
 
 def pooled(features: Features, logits: Array, affinity: Array) -> Columns:
     """The scores around each supervoxel: of all neighbours, and of those that are like it."""
     graph, chances = features.graph, expit(logits)
     alike = graph.neighbour_means(chances, graph.area * affinity)
-    piece_size = np.log1p(piece_sizes(features, logits > 0)).clip(max=_LARGEST_LOG_VOLUME)
+    pieces = bone_pieces(features, logits > 0)
+    voxels = np.bincount(pieces, features.sizes * (logits > 0))
+    piece_size = np.log1p(voxels)[pieces].clip(max=_LARGEST_LOG_VOLUME)
     return {
         "own logit": logits,
         "mean of neighbours": graph.neighbour_means(chances, graph.area),

@@ -10,7 +10,7 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vertebra_labeler.shared.base.volume import Array, Volume
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
 from .channels import LOGIT_STEP, Channels
 from .grid import slices_of
@@ -47,7 +47,8 @@ class Refiner:
         weights = ((up[:, None] * back)[:, :, None] * left).reshape(8, -1)
         logits = self._channels.logits.ravel()[corners]
         blurred = (weights * self._channels.scan.voxels.ravel()[corners]).sum(0)
-        detail = np.nan_to_num((self._scan[index] - blurred) * _LOGITS_PER_HU, nan=-_MOST_LOGITS)
+        # Padding and NaN are air here, as they are on the working grid.
+        detail = (np.fmax(self._scan[index], np.float32(AIR_HU)) - blurred) * _LOGITS_PER_HU
         side = (weights * logits).sum(0) * LOGIT_STEP + detail.clip(-_MOST_LOGITS, _MOST_LOGITS) > 0
         weights *= np.where((logits > 0) == side, np.float32(1), np.float32(1e-3))
         return self._labels.ravel()[corners[0] + self._corner_steps[weights.argmax(0)]]

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from bone_masking.classification.loose_pieces import without_loose_pieces
 from bone_masking.evaluation import quality
 from bone_masking.evaluation.overlap import overlap
+from bone_masking.supervoxels.grid import working_scan
 from vertebra_labeler.shared.base.volume import Volume
 
 
@@ -61,3 +63,15 @@ def test_the_vertebrae_leave_few_crumbs(sample_mask):
 def test_the_lower_discs_are_open(sample_mask, sample_labelling):
     discs = quality.discs_open(sample_mask.labels, sample_labelling.centres)
     assert all(discs[disc] for disc in ("T7-T8", "T8-T9", "T9-T10", "T10-T11", "T11-T12"))
+
+
+def test_a_cable_in_the_air_is_dropped_beside_a_patient_and_kept_beside_a_specimen(masker, block):
+    scan = block.with_voxels(np.pad(block.voxels, ((0, 0), (0, 0), (0, 40)), constant_values=-1000))
+    scan.voxels[:, 40:43, -20:-17] = 900
+    specimen = scan.with_voxels(np.where(scan.voxels > 200, scan.voxels, -1000))
+    for volume, is_kept in ((scan, False), (specimen, True)):
+        parsed = masker.parse(working := working_scan(volume))
+        dense = parsed.features.columns["intensity: mean"] > 1.3
+        cable = dense & (volume.to_index(parsed.features.middles)[:, 2] > block.shape[2] + 10)
+        assert cable.any()
+        assert without_loose_pieces(working, parsed.features, dense)[cable].any() == is_kept

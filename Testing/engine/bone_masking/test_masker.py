@@ -162,5 +162,10 @@ def test_help_imports_no_library():
 
 def test_the_validation_split_meets_the_bars(corpus):
     report = evaluate_corpus(corpus, device="cpu")
-    assert report["scans"]["s0002"]["dice"] > 0.845
+    assert report["scans"]["s0002"]["dice"] > 0.86
+    assert min(report["quality"]["s0002"]["cortex"].values()) > 0.97
+    assert np.mean(list(report["vertebrae"]["verse008"].values())) > 0.94
+    scans = report["quality"].values()
+    assert np.mean([is_open for scan in scans for is_open in scan["discs"].values()]) > 0.95
+    assert max(scan["crumbs"] for scan in scans) <= 10
     assert np.mean([dice for scan in report["vertebrae"].values() for dice in scan.values()]) > 0.85

@@ -128,7 +128,8 @@ def test_painting_in_3d_takes_the_surface_under_the_cursor(painting, user):
     assert gone[spot[0], first, spot[2]] and not gone[tuple(spot)]
 
     before, position = painting.voxels(), view.camera.GetPosition()
-    user.drag(target + np.array([0, 0, 95]), target + np.array([30, 0, 95]), view=view)
+    beside = target + np.array([95, 0, 0])  # Outside the scan.
+    user.drag(beside, beside + np.array([0, 0, 30]), view=view)
     assert view.camera.GetPosition() != position and np.array_equal(painting.voxels(), before)
 
 

@@ -69,7 +69,6 @@ def _score_case(
     folder = case.folder(data)
     scan = read_scan(folder / SCAN_FILE)
     reference = read_reference(folder, scan)
-    labelling = masker.labeller.label(scan)
     mask = masker.mask(scan, vertebrae=True)
     if previews:
         with replacing(previews / f"{case.name}.png") as scratch:
@@ -90,7 +89,7 @@ def _score_case(
     stages = vertebrae = None
     if reference:
         figures["cortex"] = quality.cortex_kept(scan, bone, reference.bones, reference.names)
-        stages = score_scan(masker, scan, reference.bone, labelling.centres)
+        stages = score_scan(masker, scan, reference.bone, masker.labeller.label(scan).centres)
     if (folder / VERTEBRAE_FILE).exists():
         vertebrae = score_vertebrae(mask, read_volume(folder / VERTEBRAE_FILE))
     return _CaseScore(figures, stages, vertebrae)

@@ -59,7 +59,7 @@ def without_teacher(scan: Volume) -> Array:
         size = 2 * round(_MARROW_REACH_MM / spacing) + 1
         grown = ndimage.maximum_filter1d(dense, size, axis)
         sides += ndimage.minimum_filter1d(grown, size, axis)
-    unknown = near(sides >= 2, scan.spacing, 1.5) & (dense | (scan.voxels > -200))
+    unknown = near(sides >= 2, scan.spacing, 1.5) & (scan.voxels > -200)
     return unknown * np.uint8(Tissue.UNKNOWN)
 
 

@@ -1,6 +1,5 @@
 """Training a model from a corpus folder or its cache."""
 
-import shutil
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ from bone_masking.classification.prior import save_atlases
 from bone_masking.nets.networks import NETWORKS
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.extras import require_extra
+from vertebra_labeler.shared.base.model_files import copy_missing_parts
 from vertebra_labeler.shared.base.training_record import learnt_cases, write_record
 from vertebra_labeler.shared.fitting.loop import Run, fit
 from vertebra_labeler.shared.nets.devices import pick_device
@@ -40,11 +40,11 @@ def train(cases: TrainingSet, model: Path, recipe: Recipe, device: str = "auto")
     if "vertebra" in recipe.parts:
         _train_vertebra_network(training, held_out, model, recipe, device)
     if recipe.start:
-        _copy_missing(recipe.start, model, "bone", "vertebra", "atlases")
+        copy_missing_parts(recipe.start, model, "bone", "vertebra", "atlases")
     if "classifiers" in recipe.parts:
         _train_classifiers(training, model, recipe, device)
     elif recipe.start:
-        _copy_missing(recipe.start, model, "classifiers")
+        copy_missing_parts(recipe.start, model, "classifiers")
 
 
 def split(
@@ -94,7 +94,7 @@ def _train_vertebra_network(
         fit(task, recipe.settings("vertebra"), run, NETWORKS)
     else:
         print("No case has vertebra masks, so the vertebra network is copied.", file=sys.stderr)
-        _copy_missing(recipe.start or SHIPPED_MODEL, model, "vertebra")
+        copy_missing_parts(recipe.start or SHIPPED_MODEL, model, "vertebra")
 
 
 def _train_classifiers(
@@ -114,10 +114,3 @@ def _train_classifiers(
         classifier = fit_classifier(samples, names, "zones" in recipe.stages)
     write_record(model, "classifiers", cases)
     save_classifier(model, classifier)
-
-
-def _copy_missing(source: Path, model: Path, *parts: str) -> None:
-    model.mkdir(parents=True, exist_ok=True)
-    for path in (path for part in parts for path in source.glob(f"{part}.*")):
-        if not (model / path.name).exists():
-            shutil.copyfile(path, model / path.name)

@@ -47,7 +47,7 @@ class TrainingSet:
         # Imported here, as it needs SimpleITK, which training from a cache does without.
         from .preparation import from_masks, has_masks
 
-        cases = [c for c in self._cases if c.split != "test" and has_masks(self._data, c)]
+        cases = [case for case in self._cases if has_masks(self._data, case)]
         progress, examples = ProgressBar("preparing", len(cases)), []
         for case in cases:
             examples.append(from_masks(self._data, case, self._corrections.get(case.name, ())))

@@ -1,6 +1,5 @@
 """Fine-tuning on a few corrected cases, with a score before and after on cases set aside."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evaluation.held_out import without_seen
 from vertebra_labeler.evaluation.run import Loader, evaluate_corpus
+from vertebra_labeler.shared.base.model_files import copy_missing_parts
 from vertebra_labeler.shared.fitting.ranks import is_first_process
 from vertebra_labeler.shared.fitting.settings import Recipe
 from vertebra_labeler.shared.reports.tables import format_table
@@ -38,7 +38,7 @@ def fine_tune(
     train(data, model, recipe, device=device, start=start, set_aside=aside, **options)
     if not is_first_process():
         return ""
-    _copy_untrained_parts(start, model)
+    copy_missing_parts(start, model)
     if not aside:
         return "No score before and after: the starting model was trained on all of these cases."
     before, after = (
@@ -64,12 +64,6 @@ def cases_to_set_aside(data: Path, start: Path | None = None) -> list[str]:
     usable = {source.subject for source in unseen}
     aside = usable.intersection(subjects[1::_ASIDE_ONE_IN]) or sorted(usable)[::_ASIDE_ONE_IN]
     return [source.case.name for source in scans if source.subject in aside]
-
-
-def _copy_untrained_parts(start: Path, model: Path) -> None:
-    for path in (*start.glob("*.safetensors"), *start.glob("*.json")):
-        if not (model / path.name).exists():
-            shutil.copyfile(path, model / path.name)
 
 
 def _comparison(cases: Sequence[str], before: dict[str, Any], after: dict[str, Any]) -> str:

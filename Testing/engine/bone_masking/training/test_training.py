@@ -120,6 +120,14 @@ def test_each_round_labels_the_scans_for_the_next(masked_corpus, tmp_path):
     assert (last["started_from"]["steps"], last["started_from"]["trained_on"]) == (2, ["one"])
 
 
+def test_a_test_case_may_be_named_as_held_out_and_is_never_trained_on(masked_corpus, tmp_path):
+    corpus = shutil.copytree(masked_corpus, tmp_path / "corpus")
+    (corpus / "cases.csv").write_text("case,split\ntwo,test\n")
+    options = "--parts", "bone", "--width", 2, "--steps", 1, "--hold-out", "two"
+    assert run("train", corpus, "-o", tmp_path / "m", *options) == 0
+    assert json.loads((tmp_path / "m" / "bone.json").read_bytes())["trained_on"] == ["one"]
+
+
 def test_a_seed_of_zero_replaces_the_default(masked_corpus, tmp_path, monkeypatch):
     monkeypatch.setitem(recipes._FROM_SCRATCH, "bone", Settings(steps=1, width=2, batch=2, seed=5))
     assert run("train", masked_corpus, "-o", tmp_path, "--parts", "bone", "--seed", 0) == 0

@@ -5,6 +5,7 @@ Slicer has no safetensors package, so that format is read and written here, on n
 
 import hashlib
 import json
+import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -61,6 +62,15 @@ def read_description(folder: Path, name: str) -> dict[str, Any]:
     if description["format"] > _NEWEST_FORMAT:
         raise UserError(f"the model in {folder} needs a newer version of SpineAndBone")
     return description
+
+
+def copy_missing_parts(source: Path, model: Path, *parts: str) -> None:
+    """Copies those files of the named parts, or of all parts, that `model` lacks."""
+    model.mkdir(parents=True, exist_ok=True)
+    for path in (*source.glob("*.safetensors"), *source.glob("*.json")):
+        wanted = not parts or path.name.partition(".")[0] in parts
+        if wanted and not (model / path.name).exists():
+            shutil.copyfile(path, model / path.name)
 
 
 def digest_of(folder: Path) -> str:

@@ -32,6 +32,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/__init__.py
   bone_masking/__main__.py
   bone_masking/bone_mask.py
+  bone_masking/bone_names.py
   bone_masking/classification/__init__.py
   bone_masking/classification/context.py
   bone_masking/classification/decision.py

@@ -1,7 +1,6 @@
 set(MODULE_NAME VertebraLabeler)
 
 set(MODULE_PYTHON_SCRIPTS
-  VertebraLabeler.py
   SpineAndBoneLib/Dependencies.py
   SpineAndBoneLib/Export.py
   SpineAndBoneLib/Geometry.py
@@ -15,6 +14,7 @@ set(MODULE_PYTHON_SCRIPTS
   SpineAndBoneLib/WorkerClient.py
   SpineAndBoneLib/WorkerFolder.py
   SpineAndBoneLib/__init__.py
+  VertebraLabeler.py
   VertebraLabelerLib/CorrectionTools.py
   VertebraLabelerLib/LevelsView.py
   VertebraLabelerLib/Logic.py

@@ -4,20 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vertebra_labeler.shared.base import levels
 from vertebra_labeler.shared.base import terminology as codes
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.volume import Volume
 
-__all__ = ["BoneMask", "Segment"]
+from .bone_names import (
+    BONE_COLOUR,
+    BONE_NAME,
+    COLOUR_OF_BONE,
+    LABEL_OF_BONE,
+    LABEL_OF_LEVEL,
+    LABEL_OF_RIB,
+    OTHER_BONE,
+    OTHER_BONE_LABEL,
+    RIB,
+    RIB_COLOURS,
+    SACRUM_LEVEL,
+    VERTEBRA_COLOURS,
+)
 
-SACRUM_LEVEL = "S2"  # Its centre stands for all of the sacrum below S1.
-LABEL_OF_LEVEL = levels.LABEL_OF_LEVEL | {SACRUM_LEVEL: levels.SACRUM_LABEL}
-OTHER_BONE_LABEL = 100
-BONE_NAME = "Bone"
-_BONE_COLOUR = (241, 214, 145)
-# Okabe and Ito's palette, in turn, so that neighbours differ for colour-blind readers too.
-_VERTEBRA_COLOURS = ((86, 180, 233), (213, 94, 0), (0, 158, 115), (204, 121, 167), (0, 114, 178))
+__all__ = ["BoneMask", "Segment"]
 
 
 @dataclass(frozen=True)
@@ -26,51 +32,110 @@ class Segment:
 
     Attributes:
         label: Its value in the mask's voxels.
-        level: The vertebra's level, such as "T7", or None for bone that is not named further.
-        sure: False if the level may be wrong.
+        level: A vertebra's level, such as "T7". None for all other bone.
+        sure: False if a vertebra's level or a rib's number may be wrong.
+        kind: "rib", "skull", "sternum", "clavicle", "scapula", "humerus", "hip bone", "femur" or
+            "other bone". None for a vertebra, and for bone that nothing has tried to name.
+        side: "Left" or "Right", for a bone that has a side.
+        number: A rib's number, from 1 to 13.
 
     Example:
         >>> segment = Segment.vertebra("T7", sure=False)
         >>> segment.label, segment.name
         (14, 'T7?')
+        >>> Segment.rib("Left", 7, sure=True).name, Segment.bone("femur", "Right").label
+        ('Left rib 7', 42)
     """
 
     label: int
     level: str | None = None
     sure: bool = True
+    kind: str | None = None
+    side: str | None = None
+    number: int | None = None
 
     @classmethod
     def vertebra(cls, level: str, sure: bool) -> "Segment":
         """The segment of a level, with VerSe's number as its label."""
         return cls(LABEL_OF_LEVEL[level], level, sure)
 
+    @classmethod
+    def rib(cls, side: str, number: int, sure: bool) -> "Segment":
+        """The segment of a rib on the "Left" or the "Right"."""
+        return cls(LABEL_OF_RIB[side, number], None, sure, RIB, side, number)
+
+    @classmethod
+    def bone(cls, kind: str, side: str | None = None) -> "Segment":
+        """The segment of a bone that is neither a vertebra nor a rib."""
+        return cls(LABEL_OF_BONE[kind, side], kind=kind, side=side)
+
+    @classmethod
+    def other_bone(cls) -> "Segment":
+        """The segment of what is left when all the bones have been named."""
+        return cls(OTHER_BONE_LABEL, kind=OTHER_BONE)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it is one particular bone, and so neither Bone nor Other bone."""
+        return bool(self.level) or self.kind not in (None, OTHER_BONE)
+
+    @property
+    def plain_name(self) -> str:
+        """The name without any mark of doubt."""
+        if self.level:
+            return "Sacrum" if self.level == SACRUM_LEVEL else self.level
+        words = [str(word) for word in (self.side, self.kind, self.number) if word]
+        return " ".join(words).capitalize() or BONE_NAME
+
     @property
     def name(self) -> str:
-        """The name to show. A level that may be wrong carries a question mark."""
-        name = "Sacrum" if self.level == SACRUM_LEVEL else self.level or BONE_NAME
-        return name if self.sure else f"{name}?"
+        """The name to show. A level or a number that may be wrong carries a question mark."""
+        return self.plain_name if self.sure else f"{self.plain_name}?"
 
     @property
     def colour(self) -> tuple[float, ...]:
         """Red, green and blue, from 0 to 1."""
-        colour = _BONE_COLOUR
         if self.level:
-            colour = _VERTEBRA_COLOURS[ALL_LEVELS.index(self.level) % len(_VERTEBRA_COLOURS)]
+            colour = VERTEBRA_COLOURS[ALL_LEVELS.index(self.level) % len(VERTEBRA_COLOURS)]
+        elif self.number:
+            colour = RIB_COLOURS[self.number % len(RIB_COLOURS)]
+        else:
+            colour = COLOUR_OF_BONE.get((self.kind or "", self.side), BONE_COLOUR)
         return tuple(round(channel / 255, 4) for channel in colour)
 
     @property
     def concepts(self) -> tuple[codes.Concept, codes.Concept]:
-        """Its coded category and type. A level that may be wrong is not coded as fact."""
-        if self.level is None:
-            return codes.TISSUE, codes.BONE
+        """Its coded category and type. What may be wrong is not coded as fact."""
         if self.level == SACRUM_LEVEL:
             return codes.STRUCTURE, codes.SACRUM
-        return codes.STRUCTURE, codes.level_concept(self.level) if self.sure else codes.VERTEBRA
+        if self.level:
+            return codes.STRUCTURE, codes.level_concept(self.level) if self.sure else codes.VERTEBRA
+        if self.number:
+            return codes.STRUCTURE, codes.rib_concept(self.number) if self.sure else codes.RIB
+        if self.kind in codes.BONES:
+            return codes.STRUCTURE, codes.BONES[self.kind]
+        return codes.TISSUE, codes.BONE
+
+    @property
+    def laterality(self) -> codes.Concept | None:
+        """Its coded side, which modifies its type."""
+        return codes.SIDES[self.side] if self.side else None
 
     @property
     def terminology(self) -> str:
         """Its `TerminologyEntry` tag in Slicer."""
-        return codes.terminology_entry(*self.concepts)
+        return codes.terminology_entry(*self.concepts, self.laterality)
+
+
+# Every bone that a mask can name, by its label, in the order in which a mask lists them.
+NAMED_SEGMENTS = {
+    segment.label: segment
+    for segment in (
+        *(Segment.vertebra(level, sure=True) for level in ALL_LEVELS),
+        *(Segment.bone(kind, side) for kind, side in LABEL_OF_BONE),
+        *(Segment.rib(side, number, sure=True) for side, number in LABEL_OF_RIB),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -79,7 +144,8 @@ class BoneMask:
 
     Attributes:
         labels: A uint8 `Volume` with the scan's own grid and axis order. All that is not 0 is bone.
-        segments: What each label stands for. Unnamed bone is first, then vertebrae from the head.
+        segments: What each label stands for. Unnamed bone is first, then the vertebrae from the
+            head down, then any other named bones.
         model: The digest of the model that made it.
         doubt: The share of the mask's volume, from 0 to 1, that the model expects to have wrong.
         edited: Whether it comes from Slicer, where the user may have changed it.
@@ -107,7 +173,7 @@ class BoneMask:
     @property
     def doubtful(self) -> list[str]:
         """The names of the vertebrae whose level may be wrong."""
-        return [segment.name.rstrip("?") for segment in self.segments if not segment.sure]
+        return [each.plain_name for each in self.segments if each.level and not each.sure]
 
     def summary(self) -> str:
         """The result in a few sentences, as the command prints it."""
@@ -118,7 +184,13 @@ class BoneMask:
             sentences.append(f"Vertebrae: {' to '.join(dict.fromkeys([names[0], names[-1]]))}.")
         elif self.segments[0].label != 1:
             sentences.append("No vertebra found.")
+        ribs = [segment for segment in self.segments if segment.kind == RIB]
+        if self.segments[0].kind == OTHER_BONE:
+            others = sum(segment.is_named for segment in self.segments) - len(names) - len(ribs)
+            sentences.append(f"Ribs: {len(ribs)}. Other named bones: {others}.")
         if doubtful := self.doubtful:
             which = "all" if len(doubtful) == len(names) else ", ".join(doubtful)
             sentences.append(f"Doubtful: {which}.")
+        if doubtful_ribs := sum(not rib.sure for rib in ribs):
+            sentences.append(f"Ribs with a doubtful number: {doubtful_ribs}.")
         return " ".join(sentences)

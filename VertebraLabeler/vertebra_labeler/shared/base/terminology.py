@@ -19,6 +19,32 @@ STRUCTURE = Concept("123037004", "SCT", "Anatomical Structure")
 BONE = Concept("272673000", "SCT", "Bone")
 VERTEBRA = Concept("51282000", "SCT", "Vertebra")
 SACRUM = Concept("54735007", "SCT", "Sacrum")
+RIB = Concept("113197003", "SCT", "Rib")
+SIDES = {"Left": Concept("7771000", "SCT", "Left"), "Right": Concept("24028007", "SCT", "Right")}
+BONES = {
+    "skull": Concept("89546000", "SCT", "Skull"),
+    "sternum": Concept("56873002", "SCT", "Sternum"),
+    "clavicle": Concept("51299004", "SCT", "Clavicle"),
+    "scapula": Concept("79601000", "SCT", "Scapula"),
+    "humerus": Concept("85050009", "SCT", "Humerus"),
+    "hip bone": Concept("29836001", "SCT", "Hip"),  # As TotalSegmentator codes this bone.
+    "femur": Concept("71341001", "SCT", "Femur"),
+}
+_RIBS = (
+    Concept("48535007", "SCT", "First rib"),
+    Concept("78247007", "SCT", "Second rib"),
+    Concept("25888004", "SCT", "Third rib"),
+    Concept("25523003", "SCT", "Fourth rib"),
+    Concept("15339008", "SCT", "Fifth rib"),
+    Concept("59558009", "SCT", "Sixth rib"),
+    Concept("24915002", "SCT", "Seventh rib"),
+    Concept("5953002", "SCT", "Eighth rib"),
+    Concept("22565002", "SCT", "Ninth rib"),
+    Concept("77644006", "SCT", "Tenth rib"),
+    Concept("58830002", "SCT", "Eleventh rib"),
+    Concept("43993008", "SCT", "Twelfth rib"),
+    Concept("RIB13", PRIVATE_SCHEME, "Thirteenth rib"),
+)
 _SNOMED_LEVELS = {
     "C1": "14806007",
     "C2": "39976000",
@@ -56,7 +82,13 @@ def level_concept(level: str) -> Concept:
     return Concept(level, PRIVATE_SCHEME, meaning)
 
 
-def terminology_entry(category: Concept, kind: Concept) -> str:
+def rib_concept(number: int) -> Concept:
+    """A rib's own code, without its side: SNOMED's, or a private one for the thirteenth."""
+    return _RIBS[number - 1]
+
+
+def terminology_entry(category: Concept, kind: Concept, modifier: Concept | None = None) -> str:
     """A segment's `TerminologyEntry` tag, as Slicer writes it."""
-    codes = "~".join(f"{code.scheme}^{code.value}^{code.meaning}" for code in (category, kind))
-    return f"{CONTEXT_NAME}~{codes}~^^~Anatomic codes - DICOM master list~^^~^^"
+    concepts = category, kind, modifier or Concept("", "", "")
+    codes = "~".join(f"{code.scheme}^{code.value}^{code.meaning}" for code in concepts)
+    return f"{CONTEXT_NAME}~{codes}~Anatomic codes - DICOM master list~^^~^^"

@@ -1,12 +1,13 @@
 """The result of masking a scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from vertebra_labeler.shared.base import terminology as codes
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
-from vertebra_labeler.shared.base.volume import Volume
+from vertebra_labeler.shared.base.volume import Array, Volume
 
 from .bone_names import (
     BONE_COLOUR,
@@ -20,6 +21,8 @@ from .bone_names import (
     RIB,
     RIB_COLOURS,
     SACRUM_LEVEL,
+    UNNUMBERED_RIB,
+    UNNUMBERED_VERTEBRA,
     VERTEBRA_COLOURS,
 )
 
@@ -74,10 +77,17 @@ class Segment:
         """The segment of what is left when all the bones have been named."""
         return cls(OTHER_BONE_LABEL, kind=OTHER_BONE)
 
+    @classmethod
+    def unnumbered(cls, side: str | None = None) -> "Segment":
+        """The segment of a rib on that side, or else of a vertebra, that the count leaves out."""
+        return cls(
+            OTHER_BONE_LABEL, kind=UNNUMBERED_RIB if side else UNNUMBERED_VERTEBRA, side=side
+        )
+
     @property
     def is_named(self) -> bool:
-        """Whether it is one particular bone, and so neither Bone nor Other bone."""
-        return bool(self.level) or self.kind not in (None, OTHER_BONE)
+        """Whether it is one particular bone, with a number of its own."""
+        return bool(self.level or self.kind) and self.label != OTHER_BONE_LABEL
 
     @property
     def plain_name(self) -> str:
@@ -112,6 +122,8 @@ class Segment:
             return codes.STRUCTURE, codes.level_concept(self.level) if self.sure else codes.VERTEBRA
         if self.number:
             return codes.STRUCTURE, codes.rib_concept(self.number) if self.sure else codes.RIB
+        if self.kind in (UNNUMBERED_RIB, UNNUMBERED_VERTEBRA):
+            return codes.STRUCTURE, codes.RIB if self.side else codes.VERTEBRA
         if self.kind in codes.BONES:
             return codes.STRUCTURE, codes.BONES[self.kind]
         return codes.TISSUE, codes.BONE
@@ -138,6 +150,14 @@ NAMED_SEGMENTS = {
 }
 
 
+class UnnumberedRib(NamedTuple):
+    """A rib on a vertebra that gives it no number. A corrected count may yet give it one."""
+
+    side: str
+    level: str  # Of the vertebra that it joins.
+    indices: Array  # (N, 3), into the mask's voxels, where it is other bone.
+
+
 @dataclass(frozen=True)
 class BoneMask:
     """The bones of a scan.
@@ -150,6 +170,7 @@ class BoneMask:
         doubt: The share of the mask's volume, from 0 to 1, that the model expects to have wrong.
         edited: Whether it comes from Slicer, where the user may have changed it.
         note: What the reader chose or interpolated, if the mask comes from `mask_bones`.
+        unnumbered_ribs: What Slicer needs to renumber them. It is not part of the public API.
 
     Example:
         >>> cube = Volume.axial(np.ones((10, 10, 10), np.uint8), spacing=2, origin=(0, 0, 0))
@@ -163,6 +184,7 @@ class BoneMask:
     doubt: float = 0.0
     edited: bool = False
     note: str = ""
+    unnumbered_ribs: tuple[UnnumberedRib, ...] = field(default=(), repr=False)
 
     @property
     def millilitres(self) -> float:

@@ -9,6 +9,8 @@ Colour = tuple[int, int, int]
 BONE_NAME = "Bone"
 OTHER_BONE = "other bone"  # The kind of what is left when all the bones have been named.
 RIB = "rib"
+# The kinds of what a change of count has left without a number. In a file, they are other bone.
+UNNUMBERED_RIB, UNNUMBERED_VERTEBRA = "unnumbered rib", "unnumbered vertebra"
 SIDES = ("Left", "Right")
 RIB_NUMBERS = range(1, 14)
 SACRUM_LEVEL = "S2"  # Its centre stands for all of the sacrum below S1.
@@ -36,6 +38,9 @@ LABEL_OF_RIB = {
     for side, before_first in zip(SIDES, (50, 70), strict=True)
     for number in RIB_NUMBERS
 }
+# Only in a training case, for a bone whose level or number is in doubt.
+UNKNOWN_VERTEBRA_LABEL = 30
+LABEL_OF_UNKNOWN_RIB = {"Left": 50, "Right": 70}
 
 BONE_COLOUR = (241, 214, 145)
 # Okabe and Ito's palette, in turn, so that neighbours differ for colour-blind readers too.

@@ -18,7 +18,7 @@ from vertebra_labeler.errors import ConstraintError
 from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.labelling import Vertebra
 from vertebra_labeler.outputs.markups import describe
-from vertebra_labeler.shared.base.levels import ALL_LEVELS, BLUE, colour_of
+from vertebra_labeler.shared.base.levels import ALL_LEVELS, BLUE, colour_of, counts_of, level_names
 from vertebra_labeler.shared.base.volume import Array, Move, swap_lps_ras
 
 from .Notes import Notes, samePlace
@@ -73,6 +73,17 @@ class PointList:
     @property
     def volumeNode(self) -> Any:
         return self.node.GetNodeReference(_VOLUME_ROLE)
+
+    @property
+    def draftText(self) -> str:
+        """The stored draft, which changes with every correction. Empty for any other list."""
+        return str(self.node.GetAttribute(_DRAFT) or "")
+
+    def spine(self) -> tuple[str, ...]:
+        """All the levels that the draft implies, in view or not, from the head down."""
+        stored = json.loads(self.draftText)
+        thoracic, lumbar = counts_of([mark["level"] for mark in stored["marks"]])
+        return level_names(stored["thoracic"] or thoracic, stored["lumbar"] or lumbar)
 
     @property
     def isRewritten(self) -> bool:

@@ -13,7 +13,7 @@ from vertebra_labeler.shared.simulation.drawing import draw_tube
 
 from .examples import Tissue
 
-DRY_SHARE = 0.08  # Of the samples that are a specimen in air.
+DRY_SHARE = 0.12  # Of the samples that are a specimen in air.
 _CONTRAST_HU = {
     Tissue.ARTERY: 550,
     Tissue.VEIN: 900,

@@ -18,6 +18,7 @@ _DOUBTFUL = 0.3
 _RULED_OUT = 0.03
 _LONE_MM3 = 4000
 _SPECK_MM3 = 600
+_CORTEX_STEPS = 3  # So many voxels of cortex that runs on from the mask are taken to be bone.
 _CORTEX_REACH_MM = 18
 _MARROW_REACH_MM = 35  # Half the width of the widest marrow, which may be as dark as fat.
 
@@ -34,7 +35,7 @@ def from_logits(scan: Volume, logits: Array) -> Array:
     bone = large_pieces(chance > _LIKELY, spacing, _SPECK_MM3)
     stray = against_air(scan, bone) | _far_from_the_skeleton(bone, spacing)
     possible = chance > _RULED_OUT
-    bone = ndimage.binary_dilation(bone & ~stray, iterations=2, mask=ridge & possible)
+    bone = ndimage.binary_dilation(bone & ~stray, iterations=_CORTEX_STEPS, mask=ridge & possible)
     bone = _without_cavities(bone, scan.voxels)
 
     steps = round(_CORTEX_REACH_MM / spacing.min())

@@ -107,6 +107,10 @@ def draw(source: Source, random: Generator) -> Sample:
     seen = (in_air if dry else varied)(scan, tissues, random)
     hounsfield = _sampled(to_tensor(seen.voxels)[None], seen, patch)[0]
     weights = source.weights.around(patch.corners(), 2).voxels
+    if dry:
+        # With the flesh gone, nothing else is left that could be dense.
+        settled = (tissues == Tissue.UNKNOWN) & (scan.voxels > DENSE_HU)
+        tissues, weights = np.where(settled, Tissue.BONE, tissues), np.maximum(weights, settled)
     truth = to_tensor(np.stack([tissues == Tissue.BONE, tissues != Tissue.UNKNOWN, weights]))
     target, known, weight = _sampled(truth, scan, patch)
     inside = _inside(example.scan, patch)

@@ -55,12 +55,20 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/evaluation/scoring.py
   bone_masking/evaluation/steadiness.py
   bone_masking/jobs.py
+  bone_masking/kinds.py
   bone_masking/mask_files/__init__.py
   bone_masking/mask_files/dicom_seg.py
   bone_masking/mask_files/preview.py
   bone_masking/masker.py
+  bone_masking/naming/__init__.py
+  bone_masking/naming/bones.py
+  bone_masking/naming/labels.py
+  bone_masking/naming/ribs.py
+  bone_masking/naming/segments.py
+  bone_masking/naming/skeleton.py
   bone_masking/nets/__init__.py
   bone_masking/nets/bone.py
+  bone_masking/nets/naming.py
   bone_masking/nets/networks.py
   bone_masking/nets/structures.py
   bone_masking/nets/vertebra_patches.py
@@ -94,13 +102,17 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/training/discs.py
   bone_masking/training/examples.py
   bone_masking/training/fine_tuning.py
+  bone_masking/training/made_parts.py
   bone_masking/training/model_labels.py
+  bone_masking/training/model_names.py
+  bone_masking/training/naming_task.py
   bone_masking/training/patches.py
   bone_masking/training/preparation.py
   bone_masking/training/recipes.py
   bone_masking/training/review.py
   bone_masking/training/review_pictures.py
   bone_masking/training/run.py
+  bone_masking/training/skeletons.py
   bone_masking/training/supervoxel_samples.py
   bone_masking/training/synthesis.py
   bone_masking/training/tissues.py

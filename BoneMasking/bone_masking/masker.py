@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -15,11 +15,20 @@ from vertebra_labeler.shared.base.model_files import digest_of
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
-from .bone_mask import OTHER_BONE_LABEL, BoneMask, Segment
-from .classification.decision import SHIPPED_MODEL, SupervoxelClassifier, load_classifier
+from .bone_mask import BoneMask, Segment
+from .bone_names import OTHER_BONE_LABEL
+from .classification.decision import (
+    SHIPPED_MODEL,
+    SupervoxelClassifier,
+    folder_with,
+    load_classifier,
+)
 from .classification.equipment import in_equipment
 from .classification.loose_pieces import without_loose_pieces
 from .classification.prior import load_atlases, prior_features
+from .naming.labels import Names, name_skeleton
+from .naming.segments import with_segments
+from .naming.skeleton import look_at
 from .nets.bone import bone_logits
 from .nets.networks import NETWORKS
 from .nets.vertebrae import split_vertebrae, with_cut_ends
@@ -74,6 +83,9 @@ class Masker:
         self.folder = Path(model or SHIPPED_MODEL)
         self.classifier: SupervoxelClassifier = load_classifier(self.folder)
         self.networks = LoadedNetworks(self.folder, NETWORKS, device, reduced_precision)
+        self._naming_networks = LoadedNetworks(
+            folder_with("naming", self.folder), NETWORKS, device, reduced_precision
+        )
         self.digest = digest_of(self.folder)
         self.labeller = Labeller(None, device, reduced_precision)
 
@@ -89,6 +101,7 @@ class Masker:
         centres: Centres | None = None,
         doubtful: Collection[str] = (),
         stages: Collection[str] = DEFAULT_STAGES,
+        bones: bool = False,
     ) -> BoneMask:
         """Masks all the bone of a scan.
 
@@ -99,6 +112,7 @@ class Masker:
                 the labeller finds any that are needed.
             doubtful: The levels among `centres` whose names may be wrong.
             stages: Any of "prior", "zones", "pooling" and "crf".
+            bones: Whether to give every bone that has a name its own segment, vertebrae included.
 
         Returns:
             A mask with the shape, axis order and position of `scan`.
@@ -108,13 +122,24 @@ class Masker:
         """
         check_stages(stages)
         upright = scan.reoriented()
-        if centres is None and (vertebrae or "prior" in stages or "zones" in stages):
+        if centres is None and (vertebrae or bones or "prior" in stages or "zones" in stages):
             centres, doubtful = self._label(upright)  # It checks the scan too.
         else:
             self.labeller.check(upright, centres)
-        working = working_scan(upright)
-        mask = self._mask_bone(scan, working, stages, centres or {})
-        return self._with_vertebrae(mask, working, centres or {}, doubtful) if vertebrae else mask
+        centres = centres or {}
+        parsed = self.parse(working_scan(upright))
+        logits, chosen = self.decide(parsed, stages, centres)
+        labels, ribs = chosen * np.uint8(OTHER_BONE_LABEL if vertebrae else 1), {}
+        if bones and chosen.any():
+            names = self._name(parsed, chosen, centres)
+            labels[chosen], ribs = names.labels, names.ribs
+        doubt = _expected_error(parsed.features.sizes, logits, chosen)
+        mask = BoneMask(_on_scan(scan, parsed, labels), model=self.digest, doubt=doubt)
+        if not (vertebrae or bones):
+            return mask
+        self._split_vertebrae(parsed.channels.scan, mask.labels, centres)
+        unnamed = Segment.other_bone() if bones else Segment(OTHER_BONE_LABEL)
+        return with_segments(mask, unnamed, ribs, centres.keys() - doubtful)
 
     def parse(self, working: Volume) -> SupervoxelScan:
         """The supervoxels of a working grid. It is not part of the public API."""
@@ -140,30 +165,26 @@ class Masker:
         labelling = self.labeller.label(scan)
         return labelling.centres, [v.level for v in labelling.vertebrae if not v.sure]
 
-    def _mask_bone(
-        self, scan: Volume, working: Volume, stages: Collection[str], centres: Centres
-    ) -> BoneMask:
-        parsed = self.parse(working)
-        logits, chosen = self.decide(parsed, stages, centres)
-        labels = scan.with_voxels(np.zeros(scan.shape, np.uint8))
-        refiner = Refiner(scan.reoriented(), parsed.channels, parsed.supervoxels.labels)
-        refiner.fill_scan(labels.reoriented().voxels, chosen)
-        doubt = _expected_error(parsed.features.sizes, logits, chosen)
-        return BoneMask(labels, model=self.digest, doubt=doubt)
+    def _name(self, parsed: SupervoxelScan, chosen: Array, centres: Centres) -> Names:
+        networks, working = self._naming_networks, parsed.channels.scan
+        skeleton = networks.compute(
+            lambda: look_at(networks["naming"], working, parsed.supervoxels, chosen)
+        )
+        return name_skeleton(skeleton, centres)
 
-    def _with_vertebrae(
-        self, mask: BoneMask, working: Volume, centres: Centres, doubtful: Collection[str]
-    ) -> BoneMask:
-        """Renumbers the mask's labels in place. A vertebra without a centre is doubtful."""
-        mask.labels.voxels[...] *= OTHER_BONE_LABEL
-        extended = with_cut_ends(centres, mask.labels)
-        levels = self.networks.compute(
-            lambda: split_vertebrae(self.networks["vertebra"], working, mask.labels, extended)
+    def _split_vertebrae(self, working: Volume, labels: Volume, centres: Centres) -> None:
+        extended = with_cut_ends(centres, labels)
+        self.networks.compute(
+            lambda: split_vertebrae(self.networks["vertebra"], working, labels, extended)
         )
-        named = (
-            Segment.vertebra(level, level in centres and level not in doubtful) for level in levels
-        )
-        return replace(mask, segments=(Segment(OTHER_BONE_LABEL), *named))
+
+
+def _on_scan(scan: Volume, parsed: SupervoxelScan, labels: Array) -> Volume:
+    """The supervoxels' labels on the scan's own grid."""
+    mask = scan.with_voxels(np.zeros(scan.shape, np.uint8))
+    refiner = Refiner(scan.reoriented(), parsed.channels, parsed.supervoxels.labels)
+    refiner.fill_scan(mask.reoriented().voxels, labels)
+    return mask
 
 
 def _expected_error(sizes: Array, logits: Array, chosen: Array) -> float:

@@ -109,3 +109,8 @@ def save_classifier(folder: Path, classifier: SupervoxelClassifier) -> None:
 def load_classifier(folder: Path) -> SupervoxelClassifier:
     with reading_part(folder, "classifiers") as parts:
         return SupervoxelClassifier.from_parts(*parts)
+
+
+def folder_with(network: str, model: Path) -> Path:
+    """The model's folder, or the shipped one's if the model was trained without that network."""
+    return model if (model / f"{network}.json").exists() else SHIPPED_MODEL

@@ -1,11 +1,13 @@
-"""The two networks. Each gives a logit for every voxel."""
+"""The networks that find bone, name it, and outline one vertebra."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
 from torch import nn
+from torch.nn import functional
 
+from bone_masking.kinds import Kind
 from vertebra_labeler.shared.nets.loading import Networks
 from vertebra_labeler.shared.nets.unet import (
     CELL,
@@ -21,6 +23,7 @@ from .structures import Structure
 GUIDES = 8
 # An overview's voxel is this many working voxels wide, so its cells match the U-net's coarsest.
 OVERVIEW_STEP = SIZE_MULTIPLE // CELL
+NAMING_STEP = 3  # The naming network sees blocks of this many working voxels a side.
 IN_SCAN = 0.25  # Added to an overview, so that air differs from the zeros beyond the scan.
 
 
@@ -61,7 +64,7 @@ class BoneNetwork(UNet):
         cells = patches.shape[-1] // SIZE_MULTIPLE
         first = (context.shape[-1] - cells) // 2
         middle = slice(first, first + cells)
-        features = self._features(patches[:, :1], context[..., middle, middle, middle])
+        features = self._hinted_features(patches[:, :1], context[..., middle, middle, middle])
         return BoneOutput(
             channels_as_cells(self.head(features).float()),
             self.context.fine_names(features).float(),
@@ -70,9 +73,9 @@ class BoneNetwork(UNet):
 
     def logits(self, scans: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         """The logit of bone at each voxel. `context` has a cell for each 8 x 8 x 8 of them."""
-        return channels_as_cells(self.head(self._features(scans, context)))
+        return channels_as_cells(self.head(self._hinted_features(scans, context)))
 
-    def _features(self, scans: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+    def _hinted_features(self, scans: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         fine = self.fine(cells_as_channels(scans))
         middle = self.middle(fine)
         shrink, blend = self.coarse
@@ -96,7 +99,29 @@ class VertebraNetwork(UNet):
         return channels_as_cells(super().forward(cells))
 
 
+class NamingNetwork(UNet):
+    """Says which kind of bone, of which side, each block of a mask is. It sees about 30 cm."""
+
+    def __init__(self, width: int):
+        super().__init__(2 * CELL_VOXELS, CELL_VOXELS * (len(Kind) + 1), width)
+
+    def forward(self, blocks: torch.Tensor) -> torch.Tensor:
+        """A row of logits for each masked block, in order: one for each `Kind`, and one for left.
+
+        Channel 0 is the masked share of each block, and channel 1 the scan.
+        """
+        cells = torch.cat([cells_as_channels(channel) for channel in blocks.split(1, 1)], 1)
+        sample, *index = torch.nonzero(blocks[:, 0] > 0, as_tuple=True)
+        # Few cells hold bone, so the head is applied to those alone.
+        features = self.features(cells).movedim(1, -1)[sample, *(axis // CELL for axis in index)]
+        logits = functional.linear(features, self.head.weight.flatten(1), self.head.bias)
+        up, back, left = (axis % CELL for axis in index)
+        corner = (up * CELL + back) * CELL + left
+        return logits.unflatten(1, (CELL_VOXELS, -1))[torch.arange(len(corner)), corner].float()
+
+
 NETWORKS: Networks = {
+    "naming": lambda settings: NamingNetwork(settings["width"]),
     "bone": lambda settings: BoneNetwork(settings["width"]),
     "vertebra": lambda settings: VertebraNetwork(settings["width"]),
 }

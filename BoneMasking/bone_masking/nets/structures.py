@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from bone_masking.bone_names import LABEL_OF_BONE, LABEL_OF_LEVEL, LABEL_OF_RIB, SACRUM_LEVEL
 from vertebra_labeler.shared.base.volume import Array
 
 
@@ -62,3 +63,23 @@ def structures_of(anatomy: Array, names: dict[str, str]) -> Array:
         fitting = (kind for kind, words in _WORDS.items() if any(word in name for word in words))
         table[int(label)] = next(fitting, Structure.SOFT_TISSUE)
     return table[anatomy.astype(np.uint8)]
+
+
+def bones_of(anatomy: Array, names: dict[str, str]) -> Array:
+    """Each voxel's label as a mask with named bones has it, or 0."""
+    table = np.zeros(256, np.uint8)
+    for label, name in names.items():
+        table[int(label)] = _label_of(name)
+    return table[anatomy.astype(np.uint8)]
+
+
+def _label_of(name: str) -> int:
+    """The label of a bone that an anatomy map calls, say, "rib_left_7" or "vertebrae_T7"."""
+    kind, *rest = name.split("_")
+    side = rest[0].capitalize() if rest else None
+    if kind in ("vertebrae", "sacrum"):
+        return LABEL_OF_LEVEL[rest[0] if rest else SACRUM_LEVEL]
+    if kind == "rib" and side:
+        return LABEL_OF_RIB[side, int(rest[1])]
+    kind = {"clavicula": "clavicle", "hip": "hip bone"}.get(kind, kind)
+    return LABEL_OF_BONE.get((kind, side), 0)

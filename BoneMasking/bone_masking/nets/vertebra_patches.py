@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from bone_masking.bone_mask import SACRUM_LEVEL
+from bone_masking.bone_names import SACRUM_LEVEL
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.vertebra_geometry import vertebra_frames
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume

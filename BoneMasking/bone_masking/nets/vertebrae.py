@@ -5,7 +5,7 @@ import torch
 from scipy import ndimage
 from torch import nn
 
-from bone_masking.bone_mask import LABEL_OF_LEVEL, OTHER_BONE_LABEL, SACRUM_LEVEL
+from bone_masking.bone_names import LABEL_OF_LEVEL, OTHER_BONE_LABEL, SACRUM_LEVEL
 from bone_masking.supervoxels.grid import box_of
 from bone_masking.supervoxels.pieces import absorb_small_pieces
 from vertebra_labeler.shared.base.levels import counts_of, level_names
@@ -17,6 +17,7 @@ from vertebra_labeler.shared.nets.resampling import grid_points, network_scale, 
 from .vertebra_patches import Patch, network_input
 
 _LEAST_LOGIT = -1.0  # What is known to be bone needs less to count as this vertebra.
+_LEAST_LOGIT_IF_NAMED = 1.0  # And what has been named as a rib, or another bone, needs more.
 _SACRUM_HANDICAP = 100  # More than any logit: the sacrum is seen coarsely, so it yields to S1.
 _EDGE_MM = 8.0  # A centre this near the scan's end is one that the labeller may have left out.
 _SPINE_MARGIN_MM = 15.0
@@ -48,13 +49,8 @@ def with_cut_ends(centres: Centres, scan: Volume) -> Centres:
     return {level: found[level] for level in levels if level in found}
 
 
-def split_vertebrae(
-    network: nn.Module, scan: Volume, labels: Volume, centres: Centres
-) -> list[str]:
-    """Renumbers, in place, the bone of `labels` that each vertebra claims most strongly.
-
-    Returns the levels that got any.
-    """
+def split_vertebrae(network: nn.Module, scan: Volume, labels: Volume, centres: Centres) -> None:
+    """Renumbers, in place, the bone of `labels` that each vertebra claims most strongly."""
     claims = []
     for level, centre in centres.items():
         if scan.depth_of(centre).min() > -25:
@@ -66,22 +62,21 @@ def split_vertebrae(
                     strengths -= _SACRUM_HANDICAP
                 claims.append((voxels, strengths, np.full(len(voxels), LABEL_OF_LEVEL[level])))
     if not claims:
-        return []
+        return
     voxels, strengths, numbers = map(np.concatenate, zip(*claims, strict=True))
+    held = labels.voxels[np.unravel_index(voxels, labels.voxels.shape)]
+    is_free = np.isin(held, (OTHER_BONE_LABEL, LABEL_OF_LEVEL[SACRUM_LEVEL]))
     order = np.argsort(-strengths)
+    order = order[(is_free | (strengths > _LEAST_LOGIT_IF_NAMED))[order]]
     voxels, first = np.unique(voxels[order], return_index=True)
     numbers = numbers[order[first]]
     labels.voxels[np.unravel_index(voxels, labels.voxels.shape)] = numbers
-    spine = _tidy(labels, voxels)
-    present = np.bincount(spine[spine > 0], minlength=256)
-    return [level for level in centres if present[LABEL_OF_LEVEL[level]]]
+    if len(voxels):
+        _tidy(labels, voxels)
 
 
-def _tidy(labels: Volume, claimed: Array) -> Array:
-    """Gives crumbs, osteophytes and the tips of processes to the bone that they are part of.
-
-    Returns the labels around the claimed voxels.
-    """
+def _tidy(labels: Volume, claimed: Array) -> None:
+    """Gives crumbs, osteophytes and the tips of processes to the bone that they are part of."""
     index = np.unravel_index(claimed, labels.voxels.shape)
     margin = np.ceil(_SPINE_MARGIN_MM / labels.spacing).astype(int)
     start = np.array([axis.min() for axis in index]) - margin
@@ -95,7 +90,6 @@ def _tidy(labels: Volume, claimed: Array) -> Array:
     least_mm3 = np.full(256, _LEAST_VERTEBRA_PIECE_MM3)
     least_mm3[OTHER_BONE_LABEL] = _LEAST_OTHER_PIECE_MM3
     absorb_small_pieces(spine, least_mm3 / labels.spacing.prod(), is_cut)
-    return spine
 
 
 def _without_specks(logits: Array) -> Array:

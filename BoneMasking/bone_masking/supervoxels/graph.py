@@ -39,6 +39,17 @@ class Graph:
         summed = sparse.coo_array((self.area[apart], pairs), (count, count)).tocsr().tocoo()
         return Graph(count, summed.row, summed.col, summed.data)
 
+    def among(self, kept: Array) -> "Graph":
+        """The graph of the regions that a mask keeps, numbered in their order."""
+        inner, numbers = kept[self.first] & kept[self.second], kept.cumsum() - 1
+        ends = numbers[self.first[inner]], numbers[self.second[inner]]
+        return Graph(int(kept.sum()), *ends, self.area[inner])
+
+    def pieces(self, values: Array) -> Array:
+        """For each region, the number of the connected piece of equal values that it is in."""
+        alike = values[self.first] == values[self.second]
+        return components(self.first[alike], self.second[alike], self.count)
+
     def edge_sums(self, values: Array) -> Array:
         return np.bincount(self.first, values, self.count) + np.bincount(
             self.second, values, self.count

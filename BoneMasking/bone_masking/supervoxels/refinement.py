@@ -19,6 +19,7 @@ from .grid import slices_of
 _LOGITS_PER_HU = 1 / 100
 _MOST_LOGITS = 2.0
 _SLAB_VOXELS = 1 << 20
+_MIXED = np.uint8(255)  # Stands for eight working voxels that do not all have one label.
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 
 
@@ -64,10 +65,13 @@ class Refiner:
         return np.array(bounds)[:, 0], np.array(bounds)[:, 1]
 
     def fill(self, mask: Array, start: Array, chosen: Array) -> None:
-        """Marks the chosen supervoxels in an empty box of the scan that begins at `start`."""
+        """Marks the chosen supervoxels in an empty box of the scan that begins at `start`.
+
+        `chosen` is true or false for each supervoxel, or else a uint8 label below 255.
+        """
         if not mask.size:
             return
-        chosen = np.append(chosen, False)  # For OUTSIDE.
+        chosen = np.append(chosen, False).view("u1")  # For OUTSIDE.
         step = max(1, _SLAB_VOXELS // mask[0].size)
         for first in range(0, len(mask), step):
             self._fill_slab(mask[first : first + step], start + np.array([first, 0, 0]), chosen)
@@ -76,18 +80,17 @@ class Refiner:
         cells = [
             c[s] for c, s in zip(self._cells, slices_of(start, start + mask.shape), strict=True)
         ]
-        votes = chosen.take(self._labels[tuple(slice(c[0], c[-1] + 2) for c in cells)]).view("u1")
-        if not votes.any():
+        labels = chosen.take(self._labels[tuple(slice(c[0], c[-1] + 2) for c in cells)])
+        if not labels.any():
             return
-        votes = votes[1:] + votes[:-1]
-        votes = votes[:, 1:] + votes[:, :-1]
-        votes = votes[:, :, 1:] + votes[:, :, :-1]
+        for axis in range(3):
+            along = np.moveaxis(labels, axis, 0)
+            differ = (along[1:] != along[:-1]).view("u1")
+            labels = np.moveaxis(along[1:] | differ * _MIXED, 0, axis)
         for axis in (2, 1, 0):
-            votes = votes.take(cells[axis] - cells[axis][0], axis)
-        mask[...] = votes == len(_CORNERS)
-        edge = np.unravel_index(
-            np.flatnonzero((votes != 0) & (votes != len(_CORNERS))), votes.shape
-        )
+            labels = labels.take(cells[axis] - cells[axis][0], axis)
+        mask[...] = labels
+        edge = np.unravel_index(np.flatnonzero(labels == _MIXED), labels.shape)
         mask[edge] = chosen[self.owners(tuple(i + s for i, s in zip(edge, start, strict=True)))]
 
     def fill_scan(self, mask: Array, chosen: Array) -> None:

@@ -77,7 +77,7 @@ def _blurred(values: torch.Tensor) -> torch.Tensor:
     return values.div_(125)
 
 
-def _field(shape: torch.Size, knots: int, random: Generator) -> torch.Tensor:
+def smooth_noise(shape: torch.Size, knots: int, random: Generator) -> torch.Tensor:
     """Smooth noise of about unit size."""
     noise = to_tensor(1.6 * random.standard_normal((1, 1, knots, knots, knots)))
     return functional.interpolate(noise, shape, mode="trilinear", align_corners=True)[0, 0]
@@ -90,11 +90,13 @@ def _change_bone(scan: Volume, tissues: Array, bone: torch.Tensor, random: Gener
     voxels += (voxels - 50).clamp_(min=0).mul_((3 * bone).clamp_(max=1)).mul_(factor - 1)
     if random.random() < 0.25:
         cortex = (bone - 0.35).clamp_(min=0) * (1 - _blurred(bone) ** 3)
-        uneven = _field(voxels.shape, 5, random).mul_(0.4).exp_()
+        uneven = smooth_noise(voxels.shape, 5, random).mul_(0.4).exp_()
         voxels += cortex * uneven * random.uniform(300, 2000)
     if random.random() < 0.6:
         marrow = (_blurred(bone) - 0.75).clamp_(min=0).mul_(4)
-        patchy = random.uniform(0, 70) * _field(voxels.shape, int(random.integers(3, 10)), random)
+        patchy = random.uniform(0, 70) * smooth_noise(
+            voxels.shape, int(random.integers(3, 10)), random
+        )
         shift = random.uniform(-130, 60) if random.random() < 0.85 else random.uniform(100, 500)
         voxels.copy_(torch.maximum(voxels + marrow * (patchy + shift), voxels.clamp(max=-110)))
 
@@ -113,7 +115,9 @@ def _add_contrast(scan: Volume, tissues: Array, bone: torch.Tensor, random: Gene
     if random.random() < 0.5:
         # A kidney's cortex, or a bowel's coated wall, rings a darker middle just as bone does.
         boost *= 1 - _blurred(_blurred(_blurred((boost > 0).float()))) ** 6
-    uneven = _field(voxels.shape, 6, random).mul_(random.uniform(0, 0.5)).add_(1).clamp_(min=0)
+    uneven = (
+        smooth_noise(voxels.shape, 6, random).mul_(random.uniform(0, 0.5)).add_(1).clamp_(min=0)
+    )
     voxels += _blurred(boost * uneven) * (1 - bone)
 
 
@@ -124,7 +128,7 @@ def _soft_point(scan: Volume, tissues: Array, random: Generator) -> Array:
     return scan.to_lps(tries[soft.argmax()])
 
 
-def _wandering(start: Array, count: int, step: float, random: Generator) -> Array:
+def wandering_path(start: Array, count: int, step: float, random: Generator) -> Array:
     direction = random.normal(0, 1, 3) * [1, 1, 1.5]
     steps = direction / np.linalg.norm(direction) + random.normal(0, 0.3, (count, 3)).cumsum(0)
     path = (step * steps / np.linalg.norm(steps, axis=1, keepdims=True)).cumsum(0)
@@ -139,7 +143,7 @@ def _add_vessels(scan: Volume, tissues: Array, bone: torch.Tensor, random: Gener
     """Arteries, veins of undiluted contrast, loops of bowel, and catheters."""
     before = scan.voxels.copy()
     for _ in range(random.integers(1, 4)):
-        path = _wandering(_soft_point(scan, tissues, random), 7, 16, random)
+        path = wandering_path(_soft_point(scan, tissues, random), 7, 16, random)
         radius = float(np.exp(random.uniform(np.log(1.2), np.log(11))))
         draw_tube(scan, path, radius, np.exp(random.uniform(np.log(150), np.log(800))))
         if radius < 6 and random.random() < 0.3:
@@ -157,12 +161,12 @@ def _add_swallowed_contrast(
         ((torch.arange(size) - at) * mm / radius).square().float()
         for size, at, mm in zip(voxels.shape, middle, scan.spacing, strict=True)
     )
-    shape = _field(voxels.shape, int(random.integers(5, 16)), random) * random.uniform(0.3, 1)
+    shape = smooth_noise(voxels.shape, int(random.integers(5, 16)), random) * random.uniform(0.3, 1)
     shape += random.uniform(-0.3, 1) - (up[:, None, None] + back[:, None] + left)
     lumps = (shape * random.uniform(2, 8)).clamp(0, 1)
     if random.random() < 0.4:
         lumps *= 1 - (shape * 3 - random.uniform(0.8, 2)).clamp(0, random.uniform(0.5, 1))
-    lumps *= _field(voxels.shape, 24, random).mul_(random.uniform(0, 0.5)).exp_()
+    lumps *= smooth_noise(voxels.shape, 24, random).mul_(random.uniform(0, 0.5)).exp_()
     room = (1 - 12 * _blurred(bone)).clamp_(min=0) * (voxels > -200)
     voxels += lumps * room * np.exp(random.uniform(np.log(150), np.log(1500)))
 
@@ -172,7 +176,7 @@ def _calcify_cartilage(scan: Volume, tissues: Array, bone: torch.Tensor, random:
     if (cartilage := tissues == Tissue.CARTILAGE).any():
         inside = _blurred(to_tensor(cartilage))
         shell = 4 * inside * (1 - inside) if random.random() < 0.5 else inside
-        patchy = (_field(inside.shape, 16, random) + random.uniform(-1, 0.7)).clamp_(0, 1)
+        patchy = (smooth_noise(inside.shape, 16, random) + random.uniform(-1, 0.7)).clamp_(0, 1)
         to_tensor(scan.voxels).add_(shell * patchy * (1 - bone) * random.uniform(150, 800))
 
 
@@ -185,7 +189,7 @@ def _add_calcifications(
         stone = _soft_point(scan, tissues, random) + random.normal(0, 2, (2, 3))
         draw_tube(scan, stone, random.uniform(1, 4), random.uniform(300, 1300))
     artery = _blurred(to_tensor(tissues == Tissue.ARTERY))
-    plaques = (_field(artery.shape, 14, random) - random.uniform(0, 1)).clamp_(0, 1)
+    plaques = (smooth_noise(artery.shape, 14, random) - random.uniform(0, 1)).clamp_(0, 1)
     to_tensor(scan.voxels).add_(4 * artery * (1 - artery) * plaques * random.uniform(400, 1200))
     _spare_bone(scan, before, bone)
 
@@ -217,4 +221,4 @@ def _add_metal(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generat
         angle = random.uniform(0, np.pi)
         streak = middle + np.outer([-35, 35], [np.cos(angle), np.sin(angle), 0])
         draw_tube(scan, streak, 1.2, random.choice([-300, 300]))
-    draw_tube(scan, _wandering(middle, 3, 25, random), random.uniform(1.5, 7), METAL_HU)
+    draw_tube(scan, wandering_path(middle, 3, 25, random), random.uniform(1.5, 7), METAL_HU)

@@ -10,7 +10,7 @@ from vertebra_labeler.shared.base.volume import Centres, Volume
 from vertebra_labeler.shared.fitting.cache import CachedCase, arrays_of, read_cases, write_cases
 
 _CACHE_KEY = "boneExamples"
-_MASKS = ("tissues", "vertebrae", "structures")
+_MASKS = ("tissues", "vertebrae", "structures", "bones")
 
 
 class Tissue(IntEnum):
@@ -38,6 +38,22 @@ class Example:
     tissues: Volume | None  # On the scan's grid.
     vertebrae: Volume | None  # VerSe's numbers.
     structures: Volume | None = None  # On the scan's grid.
+    bones: Volume | None = None  # On the scan's grid: a mask's labels, and 0 where none is known.
+
+
+@dataclass(frozen=True, eq=False)
+class ExampleSource:
+    """An example as the training loop takes it, to which a task adds what it keeps for drawing."""
+
+    example: Example
+
+    @property
+    def case(self) -> Case:
+        return self.example.case
+
+    @property
+    def centres(self) -> Centres:
+        return self.example.centres
 
 
 def write_cache(path: Path, examples: Iterable[Example]) -> None:

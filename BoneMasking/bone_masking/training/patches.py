@@ -12,8 +12,7 @@ from torch.nn import functional
 from bone_masking.nets.networks import IN_SCAN, OVERVIEW_STEP
 from bone_masking.nets.structures import UNNAMED
 from bone_masking.supervoxels.grid import VOXEL_MM, on_grid
-from vertebra_labeler.shared.base.corpus import Case
-from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
+from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 from vertebra_labeler.shared.fitting.cache import decoded
 from vertebra_labeler.shared.fitting.task import Sample
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
@@ -22,7 +21,7 @@ from vertebra_labeler.shared.nets.unet import CELL
 from vertebra_labeler.shared.simulation.deformation import rotation
 
 from .augmentation import DRY_SHARE, in_air, varied
-from .examples import Example, Tissue
+from .examples import Example, ExampleSource, Tissue
 from .tissues import DENSE_HU, importance
 
 _SIDE = 48  # Voxels, of both the patch and the overview.
@@ -36,18 +35,8 @@ _THIN_WEIGHT = 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Source(ExampleSource):
     """An example with masks, and what drawing from it needs again and again."""
-
-    example: Example
-
-    @property
-    def case(self) -> Case:
-        return self.example.case
-
-    @property
-    def centres(self) -> Centres:
-        return self.example.centres
 
     @functools.cached_property
     def overviews(self) -> tuple[torch.Tensor, Volume]:
@@ -99,7 +88,7 @@ def draw(source: Source, random: Generator) -> Sample:
     example = source.example
     assert example.tissues
     middle, axes = _middle(source, random), _axes(example.scan, random)
-    patch, overview = (_cube(middle, axes * step, _SIDE) for step in (1, OVERVIEW_STEP))
+    patch, overview = (cube(middle, axes * step, _SIDE) for step in (1, OVERVIEW_STEP))
     dry = random.random() < DRY_SHARE
 
     scan = decoded(example.scan.around(patch.corners(), 2))
@@ -193,13 +182,13 @@ def _axes(scan: Volume, random: Generator) -> Array:
     return turn @ axes * scale * random.uniform(0.92, 1.08, 3)
 
 
-def _cube(middle: Array, axes: Array, side: int) -> Volume:
+def cube(middle: Array, axes: Array, side: int) -> Volume:
     affine = np.eye(4)
     affine[:3] = np.c_[axes, middle - axes.sum(1) * (side - 1) / 2]
     return Volume(np.empty((side,) * 3, bool), affine)
 
 
-def _positions(source: Volume, grid: Volume) -> torch.Tensor:
+def positions_in(source: Volume, grid: Volume) -> torch.Tensor:
     """Where each voxel of `grid` lies in `source`, as (3, *shape) from -1 to 1."""
     to_index = np.linalg.solve(source.affine, grid.affine)[:3]
     to_index[:, 3] += 0.5
@@ -212,17 +201,17 @@ def _sampled(
     channels: torch.Tensor, source: Volume, grid: Volume, padding: str = "border"
 ) -> torch.Tensor:
     """Channels on the grid of `source`, interpolated to another grid."""
-    positions = _positions(source, grid).flip(0).permute(1, 2, 3, 0)
+    positions = positions_in(source, grid).flip(0).permute(1, 2, 3, 0)
     return functional.grid_sample(channels[None], positions[None], "bilinear", padding, False)[0]
 
 
 def _inside(scan: Volume, grid: Volume) -> torch.Tensor:
-    return (_positions(scan, grid).abs().amax(0) <= 1).float()
+    return (positions_in(scan, grid).abs().amax(0) <= 1).float()
 
 
 def _structures(example: Example, middle: Array, axes: Array) -> torch.Tensor:
     """The structure at the middle of each cell of a cube with these steps."""
-    cells = _cube(middle, axes * CELL, _SIDE // CELL)
+    cells = cube(middle, axes * CELL, _SIDE // CELL)
     if example.structures is None:
         return torch.full(cells.voxels.shape, UNNAMED, dtype=torch.uint8)
     codes = to_tensor(on_grid(example.structures, cells), np.uint8)

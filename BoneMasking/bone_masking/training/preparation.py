@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import nn
 
 from bone_masking.nets.bone import bone_logits
-from bone_masking.nets.structures import structures_of
+from bone_masking.nets.structures import bones_of, structures_of
 from bone_masking.supervoxels.grid import (
     VOXEL_MM,
     on_grid,
@@ -25,6 +25,7 @@ from vertebra_labeler.shared.base.corpus import Case, centres_of
 from vertebra_labeler.shared.base.corpus_names import (
     ANATOMY_FILE,
     BONE_FILE,
+    NAMED_BONES_FILE,
     SCAN_FILE,
     VERTEBRAE_FILE,
 )
@@ -64,10 +65,12 @@ def from_masks(corpus: Path, case: Case, corrections: Sequence[Correction]) -> E
     for mask in filter(None, (bone, vertebrae)):
         if not mask.voxels.any() or whole.depth_of(mask.to_lps(mask.shape / 2)).min() < 0:
             raise UserError(f"case {case.name} has a mask that is empty or lies outside its scan")
-    scan, structures = _training_grid(whole), None
+    scan, structures, bones = _training_grid(whole), None, None
+    if (folder / NAMED_BONES_FILE).exists():
+        bones = on_grid(read_volume(folder / NAMED_BONES_FILE), scan).astype(np.uint8)
     if bone and anatomy:
         organs = on_grid(anatomy, scan)
-        structures = structures_of(organs, names)
+        structures, bones = structures_of(organs, names), bones_of(organs, names)
         labels = tissues.from_rough_anatomy(scan, organs, structures)
     elif bone:
         share = on_grid(bone.with_voxels((bone.voxels > 0) * np.uint8(100)), scan, order=1)
@@ -83,7 +86,8 @@ def from_masks(corpus: Path, case: Case, corrections: Sequence[Correction]) -> E
         named = scan.with_voxels(tissues.known_structures(structures, labels))
     centres = centres_of(folder) or (body_centres(vertebrae) if vertebrae else {})
     known = scan.with_voxels(labels)
-    return Example(case, "reference", centres, encoded(scan), known, vertebrae, named)
+    reviewed = _reviewed_names(scan, labels, bones, corrections)
+    return Example(case, "reference", centres, encoded(scan), known, vertebrae, named, reviewed)
 
 
 def model_labelled(
@@ -119,7 +123,8 @@ def _synthesised(
     tissues.mark_narrow_gaps(labels)
     scan = synthetic_scan(anatomy, names, structures, labels, centres, random)
     known, named = map(scan.with_voxels, (labels, tissues.known_structures(structures, labels)))
-    return Example(case, "synthetic", centres, encoded(scan), known, vertebrae, named)
+    bones = _reviewed_names(scan, labels, bones_of(anatomy.voxels, names), ())
+    return Example(case, "synthetic", centres, encoded(scan), known, vertebrae, named, bones)
 
 
 def _training_grid(scan: Volume) -> Volume:
@@ -132,3 +137,14 @@ def _finish(scan: Volume, labels: Array, corrections: Sequence[Correction]) -> N
     for correction in corrections:
         correction.apply(scan, labels)
     tissues.mark_narrow_gaps(labels)
+
+
+def _reviewed_names(
+    scan: Volume, labels: Array, bones: Array | None, corrections: Sequence[Correction]
+) -> Volume | None:
+    """The label of each voxel of bone whose name is known, or None if none is."""
+    bones = np.zeros(scan.shape, np.uint8) if bones is None else bones.copy()
+    for correction in corrections:
+        correction.rename(scan.with_voxels(bones))
+    bones *= labels == Tissue.BONE
+    return scan.with_voxels(bones) if bones.any() else None

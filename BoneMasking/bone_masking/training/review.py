@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from bone_masking.bone_mask import NAMED_SEGMENTS, Segment
 from bone_masking.supervoxels.cortex import cortex_like
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.volume import Array, Volume
@@ -16,6 +17,11 @@ from .tissues import DENSE_HU, in_valley, large_pieces, near
 
 NO_CONTRAST = "no contrast"
 _VERDICTS = ("stray", "unmarked bone", "maybe bone", "unclear", "fill", NO_CONTRAST)
+# These verdicts say what the bone in a box is called, and nothing about what is bone.
+_LABEL_OF_NAME = {
+    "unnamed": 0,
+    **{segment.name: segment.label for segment in (Segment.other_bone(), *NAMED_SEGMENTS.values())},
+}
 _LEAST_CORTEX_MM3 = 250  # Less may be a plaque or a marker on the skin.
 _ENHANCED_HU, _CORTEX_HU = 140, 450
 
@@ -25,7 +31,15 @@ class Correction:
     verdict: str
     corners: Array  # Two opposite ones, in LPS millimetres.
 
+    def rename(self, bones: Volume) -> None:
+        """Gives the whole box a bone's label, in place, if the verdict is a name."""
+        if self.verdict in _LABEL_OF_NAME:
+            bones.around(self.corners, 0).voxels[...] = _LABEL_OF_NAME[self.verdict]
+
     def apply(self, scan: Volume, tissues: Array) -> None:
+        """Corrects the tissues in place, unless the verdict is a name."""
+        if self.verdict in _LABEL_OF_NAME:
+            return
         # A rim beyond the box shows which pieces run out of it.
         region = scan.around(self.corners, 10)
         labels = scan.with_voxels(tissues).around(self.corners, 10).voxels
@@ -69,6 +83,9 @@ def read_review(path: Path) -> dict[str, list[Correction]]:
     except (ValueError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is not a review file: {error}") from error
     for name, corrections in review.items():
-        if any(correction.verdict not in _VERDICTS for correction in corrections):
-            raise UserError(f"{path}: the verdicts of {name} must be among {', '.join(_VERDICTS)}")
+        if any(each.verdict not in (*_VERDICTS, *_LABEL_OF_NAME) for each in corrections):
+            raise UserError(
+                f"{path}: the verdicts of {name} must be among {', '.join(_VERDICTS)} and unnamed, "
+                'or be a name such as "Left femur"'
+            )
     return review

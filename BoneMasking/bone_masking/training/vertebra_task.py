@@ -8,7 +8,7 @@ import torch
 from numpy.random import Generator
 from torch import nn
 
-from bone_masking.bone_mask import LABEL_OF_LEVEL
+from bone_masking.bone_names import LABEL_OF_LEVEL
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.nets.vertebra_patches import Patch, network_input
 from bone_masking.nets.vertebrae import patch_logits

@@ -44,7 +44,11 @@ class UNet(nn.Module):
         self.head = nn.Conv3d(width, outputs, 1)
 
     def forward(self, cells: torch.Tensor) -> torch.Tensor:
+        return self.head(self.features(cells)).float()
+
+    def features(self, cells: torch.Tensor) -> torch.Tensor:
+        """What the head reads: `width` channels for each cell."""
         fine = self.fine(cells)
         middle = self.middle(fine)
         middle = self.rise_middle(self.coarse(middle), middle)
-        return self.head(self.rise_fine(middle, fine)).float()
+        return self.rise_fine(middle, fine)

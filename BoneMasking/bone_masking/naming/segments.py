@@ -1,0 +1,34 @@
+"""The segments of a mask whose voxels have been labelled, and which of them are in doubt."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bone_masking.bone_mask import NAMED_SEGMENTS, BoneMask, Segment, UnnumberedRib
+from bone_masking.bone_names import OTHER_BONE_LABEL
+
+from .labels import FIRST_SPARE_LABEL
+
+
+def with_segments(
+    mask: BoneMask, unnamed: Segment, ribs: Mapping[int, tuple[str, str]], sure: Collection[str]
+) -> BoneMask:
+    """Lists the bones that the mask's voxels hold. Ribs with spare labels become Other bone.
+
+    A vertebra is sure if its level is in `sure`, and a rib is as sure as its vertebra.
+    """
+    voxels, present = mask.labels.voxels, np.zeros(256, bool)
+    for plane in voxels:
+        present[plane[plane > 0]] = True
+    segments, unnumbered = [unnamed], []
+    for label, segment in NAMED_SEGMENTS.items():
+        if present[label]:
+            level = ribs[label][1] if label in ribs else segment.level
+            segments.append(replace(segment, sure=level is None or level in sure))
+    for label, (side, level) in ribs.items():
+        if label >= FIRST_SPARE_LABEL and present[label]:
+            indices = np.argwhere(voxels == label)
+            voxels[tuple(indices.T)] = OTHER_BONE_LABEL
+            unnumbered.append(UnnumberedRib(side, level, indices))
+    return replace(mask, segments=tuple(segments), unnumbered_ribs=tuple(unnumbered))

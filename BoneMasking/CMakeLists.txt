@@ -135,6 +135,9 @@ set(MODULE_PYTHON_RESOURCES
   bone_masking/weights/classifiers.cases.json
   bone_masking/weights/classifiers.json
   bone_masking/weights/classifiers.safetensors
+  bone_masking/weights/naming.cases.json
+  bone_masking/weights/naming.json
+  bone_masking/weights/naming.safetensors
   bone_masking/weights/vertebra.cases.json
   bone_masking/weights/vertebra.json
   bone_masking/weights/vertebra.safetensors

@@ -16,6 +16,7 @@ from slicer.ScriptedLoadableModule import (
 )
 
 from BoneMaskingLib.Registration import registerEffect
+from BoneMaskingLib.Watcher import watchScene
 
 
 class BoneMasking(ScriptedLoadableModule):
@@ -35,6 +36,7 @@ class BoneMasking(ScriptedLoadableModule):
             "from scans of TCIA, OpenKBP, TotalSegmentator and VerSe."
         )
         slicer.app.connect("startupCompleted()", registerEffect)
+        slicer.app.connect("startupCompleted()", watchScene)
 
 
 class BoneMaskingWidget(ScriptedLoadableModuleWidget):
@@ -46,6 +48,7 @@ class BoneMaskingWidget(ScriptedLoadableModuleWidget):
         # For a module that was added after start-up.
         startUp()
         registerEffect()
+        watchScene()
         self.logic = BoneMaskingLogic()
         self.panel = Panel(self.layout, self.logic.getParameterNode)
 
@@ -75,6 +78,7 @@ class BoneMaskingLogic(ScriptedLoadableModuleLogic):
         pointsNode: Any = None,
         model: str | PathLike[str] | None = None,
         device: str = "auto",
+        bones: bool = False,
     ) -> Any:
         """Masks the skeleton. The volume's earlier segmentations are kept, and hidden.
 
@@ -85,6 +89,7 @@ class BoneMaskingLogic(ScriptedLoadableModuleLogic):
                 corrections included, or else they are labelled automatically.
             model: A folder that `bone-masking train` wrote, or None for the shipped model.
             device: "auto", "cpu", "cuda" or "mps".
+            bones: Whether to add a segment for every bone, the vertebrae among them.
 
         Returns:
             A new segmentation node, whose Bone segment is the whole skeleton.
@@ -93,13 +98,15 @@ class BoneMaskingLogic(ScriptedLoadableModuleLogic):
         from SpineAndBoneLib.JobLogic import modelSettings
         from VertebraLabelerLib.PointList import PointList
 
-        if vertebrae and pointsNode is None and (own := PointList.of(volumeNode)):
+        if (vertebrae or bones) and pointsNode is None and (own := PointList.of(volumeNode)):
             pointsNode = own.node
         vertebrae = vertebrae or pointsNode is not None
         made: list[Any] = []
         with closing(Logic()) as logic:
-            logic.mask(volumeNode, modelSettings(model, device), made.append, vertebrae, pointsNode)
+            settings = modelSettings(model, device)
+            logic.mask(volumeNode, settings, made.append, vertebrae, pointsNode, bones)
             logic.wait()
+        watchScene()
         return made[0]
 
     def export(
@@ -112,14 +119,23 @@ class BoneMaskingLogic(ScriptedLoadableModuleLogic):
         """Writes a segmentation, and returns the panel's message about it.
 
         Args:
-            segmentationNode: A .seg.nrrd gets all its segments, and the others Bone and vertebrae.
+            segmentationNode: A .seg.nrrd gets all its segments, and the others the skeleton.
             volumeNode: The CT, on whose grid a NIfTI or DICOM mask lies.
-            path: Ends in .seg.nrrd, .nii.gz, .nii or .dcm. An existing file is replaced.
+            path: Ends in .seg.nrrd, .nii.gz, .nii, .dcm, .csv or .stl. It replaces any file.
             dicomFolder: For .dcm, the volume's series, unless Slicer's database has it.
         """
         from BoneMaskingLib.Scene.Exports import export
 
         return export(segmentationNode, volumeNode, Path(path), lambda _title: dicomFolder)
+
+    def exportSurfaces(
+        self, segmentationNode: Any, volumeNode: Any, folder: str | PathLike[str]
+    ) -> str:
+        """Writes an STL file for each bone, in place of the folder's earlier ones."""
+        from BoneMaskingLib.Scene.Exports import exportSurfaces
+        from BoneMaskingLib.Scene.Skeleton import Skeleton
+
+        return exportSurfaces(Skeleton(segmentationNode, volumeNode), Path(folder))
 
 
 class BoneMaskingTest(ScriptedLoadableModuleTest):

@@ -18,16 +18,27 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Panel.py
   BoneMaskingLib/Registration.py
   BoneMaskingLib/Scene/Canvases.py
+  BoneMaskingLib/Scene/Centres.py
+  BoneMaskingLib/Scene/Events.py
   BoneMaskingLib/Scene/Exports.py
   BoneMaskingLib/Scene/FolderWork.py
   BoneMaskingLib/Scene/Images.py
+  BoneMaskingLib/Scene/Keeper.py
+  BoneMaskingLib/Scene/Keepers.py
+  BoneMaskingLib/Scene/Layers.py
   BoneMaskingLib/Scene/Logic.py
+  BoneMaskingLib/Scene/NewSegmentation.py
+  BoneMaskingLib/Scene/Reconciling.py
+  BoneMaskingLib/Scene/Renumbering.py
   BoneMaskingLib/Scene/SegmentOnScan.py
+  BoneMaskingLib/Scene/SegmentationFile.py
   BoneMaskingLib/Scene/Segments.py
   BoneMaskingLib/Scene/Skeleton.py
+  BoneMaskingLib/Scene/Surfaces.py
   BoneMaskingLib/Scene/__init__.py
   BoneMaskingLib/SelfTest.py
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaintEffect.py
+  BoneMaskingLib/Watcher.py
   BoneMaskingLib/__init__.py
   bone_masking/__init__.py
   bone_masking/__main__.py
@@ -55,11 +66,15 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/evaluation/scoring.py
   bone_masking/evaluation/steadiness.py
   bone_masking/jobs.py
+  bone_masking/joining.py
   bone_masking/kinds.py
   bone_masking/mask_files/__init__.py
   bone_masking/mask_files/dicom_seg.py
   bone_masking/mask_files/preview.py
+  bone_masking/mask_files/surfaces.py
+  bone_masking/mask_files/table.py
   bone_masking/masker.py
+  bone_masking/measuring.py
   bone_masking/naming/__init__.py
   bone_masking/naming/bones.py
   bone_masking/naming/labels.py
@@ -82,6 +97,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/painting/touch_up.py
   bone_masking/paper/__init__.py
   bone_masking/paper/comparisons.py
+  bone_masking/renumbering.py
   bone_masking/stages.py
   bone_masking/supervoxels/__init__.py
   bone_masking/supervoxels/channels.py

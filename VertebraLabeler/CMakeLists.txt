@@ -145,9 +145,11 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/running/arguments.py
   vertebra_labeler/shared/running/cohort/__init__.py
   vertebra_labeler/shared/running/cohort/cache.py
+  vertebra_labeler/shared/running/cohort/centres.py
   vertebra_labeler/shared/running/cohort/dicom_folders.py
   vertebra_labeler/shared/running/cohort/finding.py
   vertebra_labeler/shared/running/cohort/fingerprints.py
+  vertebra_labeler/shared/running/cohort/gathering.py
   vertebra_labeler/shared/running/cohort/items.py
   vertebra_labeler/shared/running/cohort/job.py
   vertebra_labeler/shared/running/cohort/migration.py

@@ -6,12 +6,13 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
+from bone_masking.mask_files import surfaces_in
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.Widgets import askFolder, askWhereToSave, onClick
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.files import MASK_ENDINGS
 
-from .Scene.Exports import export, maskedVolume
+from .Scene.Exports import export, exportSurfaces, maskedVolume
 from .Scene.Logic import Logic
 from .Scene.Skeleton import Skeleton
 
@@ -29,6 +30,7 @@ class OutputButtons:
         self._reviewed = False
         onClick(ui.reviewed, bar.act, self._markReviewed)
         onClick(ui.export, bar.act, self._export)
+        onClick(ui.exportSurfaces, bar.act, self._exportSurfaces)
         onClick(ui.saveCase, bar.act, self._saveTrainingCase)
         onClick(ui.removeBone, bar.act, lambda: self._showMaskedVolume(keepBone=False))
         onClick(ui.keepBone, bar.act, lambda: self._showMaskedVolume(keepBone=True))
@@ -55,10 +57,19 @@ class OutputButtons:
 
     def _export(self) -> str:
         segmentationNode, volumeNode = self._selectedNodes()
-        names = _("Slicer segmentation"), "NIfTI", "NIfTI", _("DICOM Segmentation")
+        names: tuple[str, ...] = _("Slicer segmentation"), "NIfTI", "NIfTI", _("DICOM Segmentation")
+        names += _("Table of bones"), "STL"
         formats = dict(zip(MASK_ENDINGS, names, strict=True))
         path = askWhereToSave(_("Export mask"), "bones", formats)
         return export(segmentationNode, volumeNode, path, askFolder) if path else ""
+
+    def _exportSurfaces(self) -> str:
+        skeleton = self._skeleton()
+        folder = askFolder(_("Folder for the surfaces"))
+        if folder and surfaces_in(folder):
+            text = _("{folder} holds surfaces of bones already. Choose another folder.")
+            raise UserError(text.format(folder=folder))
+        return exportSurfaces(skeleton, folder) if folder else ""
 
     def _saveTrainingCase(self) -> None:
         skeleton = self._skeleton()

@@ -19,7 +19,10 @@ from .FolderSection import FolderSection
 from .OutputButtons import OutputButtons
 from .Registration import MODULE_NAME
 from .Scene.Logic import Logic
-from .Scene.Segments import newSegmentation, otherVolumeOf, segmentationsOf
+from .Scene.NewSegmentation import completeBone, newSegmentation
+from .Scene.Segments import otherVolumeOf, segmentationsOf
+from .Scene.Surfaces import showSurfaces
+from .Watcher import watchScene
 
 
 class Panel:
@@ -44,7 +47,7 @@ class Panel:
         self._selections = Selections(
             getParameterNode,
             {"volume": ui.volume, "points": ui.points},
-            {"vertebrae": ui.vertebrae},
+            {"vertebrae": ui.vertebrae, "bones": ui.bones},
             self._onSelectionsRestored,
         )
         onClick(ui.mask, self._bar.act, self._mask)
@@ -97,6 +100,9 @@ class Panel:
         isVisible = segmentation and segmentation.GetDisplayVisibility()
         if volumeNode is not self._shownVolume and not isVisible:
             segmentation = _segmentationInUse(volumeNode)
+        if segmentation and segmentation is not self._shownSegmentation:
+            completeBone(segmentation, volumeNode)
+            watchScene()
         self._shownVolume = volumeNode
         self._shownSegmentation = segmentation
         self.editor.show(segmentation, volumeNode)
@@ -127,7 +133,10 @@ class Panel:
                 _showIn3D(segmentationNode)
 
         settings = jobSettings(MODULE_NAME)
-        self.logic.mask(volumeNode, settings, done, ui.vertebrae.checked, ui.points.currentNode())
+        pointsNode = ui.points.currentNode()
+        self.logic.mask(
+            volumeNode, settings, done, ui.vertebrae.checked, pointsNode, ui.bones.checked
+        )
 
     def _paint(self) -> None:
         self._followSelection()
@@ -153,6 +162,6 @@ def _segmentationInUse(volumeNode: Any) -> Any:
 
 
 def _showIn3D(segmentationNode: Any) -> None:
-    segmentationNode.CreateClosedSurfaceRepresentation()
+    showSurfaces(segmentationNode)
     if slicer.app.layoutManager():
         slicer.util.resetThreeDViews()

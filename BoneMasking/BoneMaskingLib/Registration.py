@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 MODULE_NAME = "BoneMasking"
+VERSION_TAG = "SpineAndBone.Version"  # On the Bone segment of each mask of ours.
 EFFECT_NAME = "Supervoxel paint"
 PARAMETER_DEFAULTS = {
     "BrushRadiusMm": "0",

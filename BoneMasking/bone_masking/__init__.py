@@ -19,6 +19,7 @@ def mask_bones(
     model: str | PathLike[str] | None = None,
     device: str = "auto",
     series: str | None = None,
+    bones: bool = False,
 ) -> BoneMask:
     """Masks the bones of a CT scan.
 
@@ -28,6 +29,7 @@ def mask_bones(
         model: The folder of a trained model. The default is the shipped one.
         device: "auto", "cpu", "cuda" or "mps".
         series: Which series to read, if a DICOM folder holds several.
+        bones: Whether to give every bone a segment of its own, the vertebrae among them.
 
     Returns:
         A mask on the scan's own grid, indexed (slice, row, column) as the scan is stored.
@@ -49,4 +51,4 @@ def mask_bones(
 
     masker = Masker(model, device)
     opened = open_scan(scan, series)
-    return replace(masker.mask(opened.volume, vertebrae), note=opened.note)
+    return replace(masker.mask(opened.volume, vertebrae, bones=bones), note=opened.note)

@@ -1,5 +1,6 @@
 """The result of masking a scan."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,11 +17,13 @@ from .bone_names import (
     LABEL_OF_BONE,
     LABEL_OF_LEVEL,
     LABEL_OF_RIB,
+    LABEL_OF_UNKNOWN_RIB,
     OTHER_BONE,
     OTHER_BONE_LABEL,
     RIB,
     RIB_COLOURS,
     SACRUM_LEVEL,
+    UNKNOWN_VERTEBRA_LABEL,
     UNNUMBERED_RIB,
     UNNUMBERED_VERTEBRA,
     VERTEBRA_COLOURS,
@@ -103,6 +106,13 @@ class Segment:
         return self.plain_name if self.sure else f"{self.plain_name}?"
 
     @property
+    def training_label(self) -> int:
+        """Its number in a training case, where what is in doubt must not pass for the truth."""
+        if self.sure and self.kind not in (UNNUMBERED_RIB, UNNUMBERED_VERTEBRA):
+            return self.label
+        return LABEL_OF_UNKNOWN_RIB[self.side] if self.side else UNKNOWN_VERTEBRA_LABEL
+
+    @property
     def colour(self) -> tuple[float, ...]:
         """Red, green and blue, from 0 to 1."""
         if self.level:
@@ -148,6 +158,18 @@ NAMED_SEGMENTS = {
         *(Segment.rib(side, number, sure=True) for side, number in LABEL_OF_RIB),
     )
 }
+
+
+def relabelled(voxels: Array, new_labels: Mapping[int, int]) -> Array:
+    """Bytes with each label's new one, and 0 for any label that is not given."""
+    table = np.zeros(max(new_labels, default=0) + 2, np.uint8)
+    table[list(new_labels)] = list(new_labels.values())
+    if voxels.ndim < 3:
+        return table.take(voxels, mode="clip")
+    result = np.empty(voxels.shape, np.uint8)
+    for old, new in zip(voxels, result, strict=True):  # numpy widens its indices eightfold.
+        table.take(old, mode="clip", out=new)
+    return result
 
 
 class UnnumberedRib(NamedTuple):
@@ -197,6 +219,19 @@ class BoneMask:
         """The names of the vertebrae whose level may be wrong."""
         return [each.plain_name for each in self.segments if each.level and not each.sure]
 
+    @property
+    def cut_off(self) -> list[str]:
+        """Those of `doubtful` that the scan's edge cuts, and that follow on from a sure one."""
+        vertebrae = [segment for segment in self.segments if segment.level]
+        if len(vertebrae) < 2:
+            return []
+        faces = [np.moveaxis(self.labels.voxels, axis, 0)[[0, -1]] for axis in range(3)]
+        return [
+            end.plain_name
+            for end, neighbour in (vertebrae[:2], vertebrae[:-3:-1])
+            if neighbour.sure and not end.sure and any(end.label in face for face in faces)
+        ]
+
     def summary(self) -> str:
         """The result in a few sentences, as the command prints it."""
         if not (millilitres := self.millilitres):
@@ -210,9 +245,12 @@ class BoneMask:
         if self.segments[0].kind == OTHER_BONE:
             others = sum(segment.is_named for segment in self.segments) - len(names) - len(ribs)
             sentences.append(f"Ribs: {len(ribs)}. Other named bones: {others}.")
-        if doubtful := self.doubtful:
+        cut_off = self.cut_off
+        if doubtful := [name for name in self.doubtful if name not in cut_off]:
             which = "all" if len(doubtful) == len(names) else ", ".join(doubtful)
             sentences.append(f"Doubtful: {which}.")
+        if cut_off:
+            sentences.append(f"Cut by the scan's end: {', '.join(f'{name}?' for name in cut_off)}.")
         if doubtful_ribs := sum(not rib.sure for rib in ribs):
             sentences.append(f"Ribs with a doubtful number: {doubtful_ribs}.")
         return " ".join(sentences)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vertebra_labeler.shared.base.corpus_names import BONE_FILE
+from vertebra_labeler.shared.base.corpus_names import BONE_FILE, NAMED_BONES_FILE, VERTEBRAE_FILE
 from vertebra_labeler.shared.base.model_files import kept_loaded
 from vertebra_labeler.shared.running.training_cases import stage_case
 from vertebra_labeler.shared.running.worker_jobs import Matrix, Progress, load_scan, take_array
 
-from .bone_mask import BoneMask
+from .bone_mask import BoneMask, relabelled
+from .bone_names import LABEL_OF_LEVEL, OTHER_BONE_LABEL
 from .mask_files import write_mask
 from .painting.canvas import Canvas
 from .painting.canvas_file import canvas_to_text
@@ -30,6 +32,7 @@ def mask(
     model: str | None,
     device: str,
     vertebrae: bool,
+    bones: bool,
     centres: dict[str, list[float]] | None,
     doubtful: list[str],
 ) -> dict[str, Any]:
@@ -39,14 +42,15 @@ def mask(
     masker = _masker(model, device)
     progress(0.4)
     points = None if centres is None else {level: np.array(p) for level, p in centres.items()}
-    result = masker.mask(scan, vertebrae, points, doubtful)
+    result = masker.mask(scan, vertebrae, points, doubtful, bones=bones)
     progress(0.9)
     path = Path(voxels).with_name("labels.npy")
     np.save(path, result.labels.voxels)
-    segments = [(segment.label, segment.level, segment.sure) for segment in result.segments]
+    ribs = [(side, level, indices.tolist()) for side, level, indices in result.unnumbered_ribs]
     return {
         "labels": str(path),
-        "segments": segments,
+        "segments": list(map(astuple, result.segments)),
+        "unnumbered_ribs": ribs,
         "summary": result.summary(),
         "model": result.model,
     }
@@ -72,14 +76,26 @@ def make_canvas(
 
 
 def stage_training_case(
-    progress: Progress, voxels: str, affine: Matrix, bone: str, corpus: str
+    progress: Progress, voxels: str, affine: Matrix, labels: str, all_named: bool, corpus: str
 ) -> list[str]:
-    """Prepares a case with a reviewed mask. Returns the fields of its `StagedCase`."""
+    """Prepares a case with a reviewed mask. Returns the fields of its `StagedCase`.
+
+    `labels` has each segment's `training_label`. With `all_named`, they cover every kind of bone.
+    """
     scan = load_scan(voxels, affine)
-    labels = scan.with_voxels(take_array(bone))
+    named = scan.with_voxels(take_array(labels)).reoriented()
     progress(0.2)
-    case = stage_case(Path(corpus), scan, BONE_FILE, Path(voxels).with_name("case"))
-    write_mask(case.files / BONE_FILE, BoneMask(labels.reoriented()))
+    masks = {BONE_FILE: (named.voxels > 0).view(np.uint8)}
+    if all_named or relabelled(named.voxels, dict.fromkeys(range(1, OTHER_BONE_LABEL), 1)).any():
+        vertebrae = {label: label for label in LABEL_OF_LEVEL.values()}
+        masks[VERTEBRAE_FILE] = relabelled(named.voxels, vertebrae)
+        masks[NAMED_BONES_FILE] = named.voxels if all_named else np.zeros(0, np.uint8)
+    case = stage_case(Path(corpus), scan, masks, Path(voxels).with_name("case"))
+    for name, mask in masks.items():
+        if mask.any():
+            write_mask(case.files / name, BoneMask(named.with_voxels(mask)))
+        else:  # Names that were saved before may be the ones that have since been corrected.
+            (case.files / name).touch()
     return [str(folder) for folder in case]
 
 

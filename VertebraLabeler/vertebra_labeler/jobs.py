@@ -32,7 +32,7 @@ def stage_training_case(
     """Prepares a case with reviewed centres. Returns the fields of its `StagedCase`."""
     scan = load_scan(voxels, affine)
     progress(0.2)
-    case = stage_case(Path(corpus), scan, CENTRES_FILE, Path(voxels).with_name("case"))
+    case = stage_case(Path(corpus), scan, [CENTRES_FILE], Path(voxels).with_name("case"))
     vertebrae = tuple(Vertebra(level, (x, y, z), 1.0, True) for level, (x, y, z) in centres.items())
     labelling = Labelling(vertebrae, anchors=("review",))
     write_markups(case.files / CENTRES_FILE, labelling, reviewed=True)

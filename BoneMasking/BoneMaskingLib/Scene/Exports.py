@@ -3,18 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-import slicer
 from slicer.i18n import tr as _
 
-from bone_masking.mask_files import SEGMENTATION_ENDING, write_mask
+from bone_masking.mask_files import SEGMENTATION_ENDING, write_mask, write_surfaces
 from SpineAndBoneLib.Export import AskDicomFolder, fileOf, savedMessage, scanForExport
 from SpineAndBoneLib.Geometry import scanOf, setScan
 from SpineAndBoneLib.Nodes import addResultNode
-from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import MASK_ENDINGS, check_output, replacing
+from vertebra_labeler.shared.base.files import MASK_ENDINGS, check_output
 from vertebra_labeler.shared.base.volume import AIR_HU
 
-from .Segments import codeVertebraeByName
+from .SegmentationFile import writeSegmentation
 from .Skeleton import Skeleton
 
 
@@ -36,16 +34,10 @@ def export(
     return savedMessage(path, skeleton.leftOut(), remark)
 
 
-def writeSegmentation(segmentationNode: Any, path: Path) -> None:
-    """Writes every segment to a .seg.nrrd."""
-    if not segmentationNode.GetSegmentation().GetNumberOfSegments():
-        raise UserError(_("There is no segment yet. Click Mask bones first."))
-    codeVertebraeByName(segmentationNode)
-    with replacing(path) as scratch:
-        storage = slicer.vtkMRMLSegmentationStorageNode()
-        storage.SetFileName(str(scratch))
-        if not storage.WriteData(segmentationNode):
-            raise UserError(_("Could not write {path}.").format(path=path))
+def exportSurfaces(skeleton: Skeleton, folder: Path) -> str:
+    """Writes an STL file for each bone, in place of any earlier ones. Returns a message."""
+    write_surfaces(folder, skeleton.mask(), overwrite=True)
+    return savedMessage(folder, skeleton.leftOut())
 
 
 def maskedVolume(skeleton: Skeleton, keepBone: bool) -> Any:

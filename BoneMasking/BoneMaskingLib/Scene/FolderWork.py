@@ -13,7 +13,7 @@ from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.running.cohort.items import Item
 
 from .Canvases import canvasNodesOf
-from .Exports import writeSegmentation
+from .SegmentationFile import writeSegmentation
 from .Segments import segmentationsOf
 
 _MOST_NAMED = 3  # Of what is left out, as the panel has little room.

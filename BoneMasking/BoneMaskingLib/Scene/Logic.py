@@ -5,18 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import slicer
 from slicer.i18n import tr as _
 
-from bone_masking.bone_mask import BoneMask, Segment
+from bone_masking.bone_mask import BoneMask, Segment, UnnumberedRib
 from SpineAndBoneLib.Dependencies import ensureTorch
 from SpineAndBoneLib.Geometry import movedBetween, scanOf, toWorld
 from SpineAndBoneLib.JobLogic import JobLogic
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.centre_files import is_doubtful
-from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.volume import swap_lps_ras, transform
+from VertebraLabelerLib.PointList import PointList
 
-from .Segments import newSegmentation, segmentationsOf
+from .Centres import centresOf
+from .NewSegmentation import newSegmentation
+from .Renumbering import renumber
+from .Segments import POINTS_ROLE, segmentationsOf
 from .Skeleton import Skeleton
 
 
@@ -28,19 +31,32 @@ class Logic(JobLogic):
         done: Callable[[Any], None],
         vertebrae: bool = False,
         pointsNode: Any = None,
+        bones: bool = False,
     ) -> None:
         """Starts making a new segmentation, so that no edit is lost, and gives it to `done`."""
         ensureTorch()
         shape = scanOf(volumeNode).voxels.shape
+        points = PointList(pointsNode) if pointsNode and (vertebrae or bones) else None
 
         def finish(result: dict[str, Any]) -> str:
             scan = scanOf(volumeNode)
             if scan.voxels.shape != shape:
                 raise UserError(_("The volume changed while it was being masked. Try again."))
-            labels = scan.with_voxels(np.load(result["labels"]))
-            segments = tuple(Segment(*fields) for fields in result["segments"])
+            mask = BoneMask(
+                scan.with_voxels(np.load(result["labels"])),
+                tuple(Segment(*fields) for fields in result["segments"]),
+                result["model"],
+                unnumbered_ribs=tuple(
+                    UnnumberedRib(side, level, np.array(indices))
+                    for side, level, indices in result["unnumbered_ribs"]
+                ),
+            )
             earlier = segmentationsOf(volumeNode)
-            node = newSegmentation(volumeNode, BoneMask(labels, segments, result["model"]))
+            node = newSegmentation(volumeNode, mask)
+            if points and slicer.mrmlScene.IsNodePresent(points.node):
+                node.SetNodeReferenceID(POINTS_ROLE, points.node.GetID())
+                if points.isRewritten:  # It was corrected while the job ran.
+                    renumber(node, points)
             for other in earlier:
                 other.SetDisplayVisibility(False)
             done(node)
@@ -49,22 +65,19 @@ class Logic(JobLogic):
                 sentences.append(_("Earlier segmentations of this volume are kept, and hidden."))
             return " ".join(sentences)
 
-        centres = None
-        doubtful: list[str] = []
-        if vertebrae and pointsNode:
-            centres, doubtful = _centres(pointsNode, volumeNode)
-        arguments = settings | {"vertebrae": vertebrae, "centres": centres, "doubtful": doubtful}
-        self._submit("bone_masking.jobs:mask", volumeNode, arguments, finish)
+        centres, doubtful = _centres(pointsNode, volumeNode) if points else (None, [])
+        naming = {"vertebrae": vertebrae, "bones": bones, "centres": centres, "doubtful": doubtful}
+        self._submit("bone_masking.jobs:mask", volumeNode, settings | naming, finish)
 
     def saveTrainingCase(self, skeleton: Skeleton, corpus: Path) -> None:
         """Starts adding the scan and its reviewed skeleton to a corpus."""
-        bone = skeleton.mask().labels.voxels > 0
+        labels, allNamed = skeleton.trainingLabels()
         if not skeleton.checkReviewed():
             raise UserError(_("Training takes this mask as the truth. Mark it as reviewed first."))
         self._submitTrainingCase(
             "bone_masking.jobs:stage_training_case",
             skeleton.volumeNode,
-            {"bone": bone.view(np.uint8)},
+            {"labels": labels, "all_named": allNamed},
             corpus,
             skeleton.leftOut(),
         )
@@ -73,17 +86,9 @@ class Logic(JobLogic):
 def _centres(pointsNode: Any, volumeNode: Any) -> tuple[dict[str, list[float]], list[str]]:
     """A list's points, in the LPS that the worker sees the scan in, and the doubtful levels."""
     parents = pointsNode.GetParentTransformNode(), volumeNode.GetParentTransformNode()
-    centres = {}
-    doubtful = []
-    for index in range(pointsNode.GetNumberOfControlPoints()):
-        if pointsNode.GetNthControlPointPositionStatus(index) != pointsNode.PositionDefined:
-            continue
-        level = pointsNode.GetNthControlPointLabel(index).strip().upper()
-        if level not in ALL_LEVELS or level in centres:
-            text = _("Each point must have the name of a level of its own, and {name!r} does not.")
-            raise UserError(text.format(name=level))
-        onVolume = movedBetween(*parents, np.array(pointsNode.GetNthControlPointPosition(index)))
-        centres[level] = transform(toWorld(volumeNode), swap_lps_ras(onVolume)).tolist()
-        if is_doubtful(pointsNode.GetNthControlPointDescription(index)):
-            doubtful.append(level)
-    return {level: centres[level] for level in ALL_LEVELS if level in centres}, doubtful
+    centres = centresOf(pointsNode)
+    positions = {}
+    for centre in centres:
+        onVolume = swap_lps_ras(movedBetween(*parents, centre.position))
+        positions[centre.level] = transform(toWorld(volumeNode), onVolume).tolist()
+    return positions, [centre.level for centre in centres if not centre.sure]

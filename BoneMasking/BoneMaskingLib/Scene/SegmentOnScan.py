@@ -14,7 +14,7 @@ from SpineAndBoneLib.Geometry import movedBetween, scanOf, volumeAffine
 from vertebra_labeler.shared.base.volume import Array, transform
 
 from .Images import boundsOf, imageAffine, orientedImage, voxelsOf
-from .Segments import LABELMAP, vertebraeOf
+from .Segments import LABELMAP, partsOf
 
 # Two grids are the same if they agree this closely, in voxels, across this many.
 _SAME_GRID_TOLERANCE = 0.02
@@ -44,17 +44,9 @@ class SegmentOnScan:
         return found
 
     def vertebraeAt(self, indices: Array) -> list[str]:
-        """The IDs of the vertebra segments that have any of these voxels."""
-        layers = {}
-        found = []
-        for segmentId in vertebraeOf(self.node):
-            other = SegmentOnScan(self.node, segmentId, self.volumeNode)
-            layer = self.node.GetSegmentation().GetLayerIndex(segmentId)
-            if layer not in layers:
-                layers[layer] = other.valuesAt(indices)
-            if other.segment.GetLabelValue() in layers[layer]:
-                found.append(segmentId)
-        return found
+        """The IDs of the parts that have any of these voxels."""
+        parts = (SegmentOnScan(self.node, key, self.volumeNode) for key in partsOf(self.node))
+        return [part.segmentId for part in parts if part.read(indices).any()]
 
     def read(self, indices: Array) -> Array:
         """Whether each of these voxels of the volume is in the segment."""
@@ -62,20 +54,25 @@ class SegmentOnScan:
 
     def wholeMask(self) -> Array:
         """Whether each voxel of the volume is in the segment."""
-        shape = scanOf(self.volumeNode).voxels.shape
-        mask = np.zeros(shape, bool)
-        labelmap = self.segment.GetRepresentation(LABELMAP)
-        if labelmap is None or not voxelsOf(labelmap)[0].size:
-            return mask
-        if not self._sharesGrid(labelmap):
-            grid = orientedImage(mask, np.zeros(3, int), volumeAffine(self.volumeNode))
-            labelmap = _resampled(labelmap, self.node, grid, self.volumeNode)
-        voxels, start = voxelsOf(labelmap)
-        low, high = (np.clip(bound, 0, shape) for bound in (start, start + voxels.shape))
-        if (low < high).all():
-            part = voxels[slices_of(low - start, high - start)]
-            mask[slices_of(low, high)] = part == self.segment.GetLabelValue()
+        mask = np.zeros(scanOf(self.volumeNode).voxels.shape, bool)
+        voxels, box = self.layer()
+        mask[box] = voxels == self.segment.GetLabelValue()
         return mask
+
+    def layer(self) -> tuple[Array, tuple[slice, ...]]:
+        """What this segment's layer, which others may share, has in a box of the volume, and it."""
+        shape = scanOf(self.volumeNode).voxels.shape
+        labelmap = self.segment.GetRepresentation(LABELMAP)
+        if labelmap and voxelsOf(labelmap)[0].size:
+            if not self._sharesGrid(labelmap):
+                empty = np.zeros(shape, bool)
+                grid = orientedImage(empty, np.zeros(3, int), volumeAffine(self.volumeNode))
+                labelmap = _resampled(labelmap, self.node, grid, self.volumeNode)
+            voxels, start = voxelsOf(labelmap)
+            low, high = (np.clip(bound, 0, shape) for bound in (start, start + voxels.shape))
+            if (low < high).all():
+                return voxels[slices_of(low - start, high - start)], slices_of(low, high)
+        return np.zeros((0, 0, 0), np.uint8), (slice(0),) * 3
 
     def modifier(self, patch: VoxelPatch, reference: Any) -> Any:
         """A labelmap on the editor's grid, no larger than the change. None if that is off it."""

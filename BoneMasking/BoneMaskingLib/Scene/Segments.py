@@ -1,22 +1,22 @@
-"""Making a segmentation from a mask, and finding what belongs to which volume."""
+"""Finding Bone and its parts in a segmentation, and what belongs to which volume."""
 
+import itertools
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import slicer
 import vtk
 
-from bone_masking.bone_mask import BONE_NAME, OTHER_BONE_LABEL, BoneMask, Segment
-from bone_masking.supervoxels.grid import SOLID_HU, box_of, slices_of
-from SpineAndBoneLib.Geometry import indexToWorld, volumeAffine, worldToIndex
-from SpineAndBoneLib.Nodes import addResultNode
-from vertebra_labeler.shared.base.levels import ALL_LEVELS
-from vertebra_labeler.shared.base.volume import Array
-from vertebra_labeler.version import __version__
-
-from .Images import orientedImage
+from bone_masking.bone_mask import NAMED_SEGMENTS, Segment
+from bone_masking.bone_names import BONE_NAME, SIDES
+from bone_masking.supervoxels.grid import SOLID_HU
+from SpineAndBoneLib.Geometry import indexToWorld, worldToIndex
 
 MASKED_TAG = "SpineAndBone.Model"  # Only on a segment that began as the automatic mask.
+TERMINOLOGY_TAG = "TerminologyEntry"
+VOLUME_ROLE = "referenceImageGeometryRef"
+POINTS_ROLE = "BoneMasking.Points"  # The list that named the vertebrae.
 LABELMAP = "Binary labelmap"
 SEGMENT_EVENTS = (
     slicer.vtkSegmentation.SourceRepresentationModified,
@@ -24,13 +24,23 @@ SEGMENT_EVENTS = (
     slicer.vtkSegmentation.SegmentRemoved,
     slicer.vtkSegmentation.ContainedRepresentationNamesModified,
 )
-_VOLUME_ROLE = "referenceImageGeometryRef"
-_TERMINOLOGY_TAG = "TerminologyEntry"
 # Two volumes show the same anatomy if most sampled tissue is alike. Resampling changes its edges.
 _SAMPLES = 2000
 _ALIKE_HU = 100
 _ALIKE_SHARE = 0.85
-_GLASSY_OPACITY = 0.3  # The vertebrae show through Bone.
+_PART_OF_NAME = {
+    part.name.lower(): part
+    for part in (
+        *NAMED_SEGMENTS.values(),
+        *(
+            replace(each, sure=False)
+            for each in NAMED_SEGMENTS.values()
+            if each.level or each.number
+        ),
+        *(Segment.unnumbered(side) for side in (*SIDES, None)),
+        Segment.other_bone(),
+    )
+}
 
 
 def tagOf(segment: Any, name: str) -> str:
@@ -41,7 +51,7 @@ def tagOf(segment: Any, name: str) -> str:
 
 def segmentationsOf(volumeNode: Any) -> list[Any]:
     nodes = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
-    return [node for node in nodes if volumeNode and _volumeOf(node) is volumeNode]
+    return [node for node in nodes if volumeNode and volumeOf(node) is volumeNode]
 
 
 def boneSegmentId(segmentationNode: Any) -> str:
@@ -54,9 +64,9 @@ def boneSegmentId(segmentationNode: Any) -> str:
     return BONE_NAME if BONE_NAME in segments and tagOf(segments[BONE_NAME], MASKED_TAG) else ""
 
 
-def _volumeOf(segmentationNode: Any) -> Any:
+def volumeOf(segmentationNode: Any) -> Any:
     """The volume that a segmentation was made on, or None."""
-    return segmentationNode.GetNodeReference(_VOLUME_ROLE)
+    return segmentationNode.GetNodeReference(VOLUME_ROLE)
 
 
 def otherVolumeOf(segmentationNode: Any, volumeNode: Any) -> Any:
@@ -64,7 +74,7 @@ def otherVolumeOf(segmentationNode: Any, volumeNode: Any) -> Any:
 
     A cropped or resampled copy does not, nor does a blank volume that only lends its grid.
     """
-    own = _volumeOf(segmentationNode) if segmentationNode else None
+    own = volumeOf(segmentationNode) if segmentationNode else None
     if own is None or own is volumeNode or own.GetImageData() is None:
         return None
     if volumeNode is None or volumeNode.GetImageData() is None:
@@ -81,66 +91,25 @@ def otherVolumeOf(segmentationNode: Any, volumeNode: Any) -> Any:
     return None if tissue.any() and alike[tissue].mean() > _ALIKE_SHARE else own
 
 
-def vertebraeOf(segmentationNode: Any) -> dict[str, Segment]:
-    """The segments that are named after levels, by ID, from the head down."""
+def partNamed(name: str) -> Segment | None:
+    """The part of the skeleton that has this name, if any does."""
+    return _PART_OF_NAME.get(" ".join(name.lower().split()))
+
+
+def partsOf(segmentationNode: Any) -> dict[str, Segment]:
+    """The segments that lie over Bone, by ID. Their names tell which bones they are."""
     segmentation = segmentationNode.GetSegmentation()
-    names = {key: segmentation.GetSegment(key).GetName() for key in segmentation.GetSegmentIDs()}
-    named = (Segment.vertebra(level, sure) for level in ALL_LEVELS for sure in (True, False))
+    boneId = boneSegmentId(segmentationNode)
     return {
-        key: each
-        for each in named
-        for key, name in names.items()
-        if name.strip().lower() == each.name.lower()
+        key: part
+        for key in segmentation.GetSegmentIDs()
+        if key != boneId and (part := partNamed(segmentation.GetSegment(key).GetName()))
     }
 
 
-def codeVertebraeByName(segmentationNode: Any) -> None:
-    """Gives each vertebra the code of its present name, as Slicer keeps the code on renaming."""
-    for segmentId, vertebra in vertebraeOf(segmentationNode).items():
-        segment = segmentationNode.GetSegmentation().GetSegment(segmentId)
-        segment.SetTag(_TERMINOLOGY_TAG, vertebra.terminology)
-
-
-def newSegmentation(volumeNode: Any, mask: BoneMask | None = None) -> Any:
-    """A new node whose Bone segment is the whole mask, or empty. Any vertebrae lie over it."""
-    node = addResultNode("vtkMRMLSegmentationNode", f"{volumeNode.GetName()} bones", volumeNode)
-    node.CreateDefaultDisplayNodes()
-    # In this order, as the grid is taken relative to the segmentation's own transform.
-    node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())
-    node.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)
-    segmentation = node.GetSegmentation()
-    affine = volumeAffine(volumeNode)
-    # Surface nets are many times quicker than the default on a whole skeleton.
-    segmentation.SetConversionParameter("Conversion method", "1")
-    segmentation.SetConversionParameter("SurfaceNets smoothing", "1")
-    if mask is None:
-        _addSegment(segmentation, Segment(1), _cropped(np.zeros((1, 1, 1)), affine))
-        return node
-    labels = mask.labels.voxels
-    bone = _addSegment(segmentation, Segment(1), _cropped(labels > 0, affine))
-    bone.SetTag(MASKED_TAG, mask.model)
-    bone.SetTag("SpineAndBone.Version", __version__)
-    if vertebrae := [segment for segment in mask.segments if segment.level]:
-        layer = _cropped(np.where(labels == OTHER_BONE_LABEL, 0, labels), affine)
-        for segment in vertebrae:
-            _addSegment(segmentation, segment, layer)
-        node.GetDisplayNode().SetSegmentOpacity3D(BONE_NAME, _GLASSY_OPACITY)
-    return node
-
-
-def _cropped(labels: Array, affine: Array) -> Any:
-    start, stop = box_of(labels) if labels.any() else (np.zeros(3, int), np.ones(3, int))
-    return orientedImage(labels[slices_of(start, stop)], start, affine)
-
-
-def _addSegment(segmentation: Any, description: Segment, labelmap: Any) -> Any:
-    segment = slicer.vtkSegment()
-    segment.SetName(description.name)
-    segment.SetColor(*description.colour)
-    segment.SetNameAutoGenerated(False)
-    segment.SetColorAutoGenerated(False)
-    segment.SetLabelValue(description.label)
-    segment.SetTag(_TERMINOLOGY_TAG, description.terminology)
-    segment.AddRepresentation(LABELMAP, labelmap)
-    segmentation.AddSegment(segment, description.name.rstrip("?"))
-    return segment
+def freeId(segmentation: Any, wanted: str) -> str:
+    """That ID, with a number after it if a segment has it already."""
+    numbered = (f"{wanted} ({number})" for number in itertools.count(2))
+    return next(
+        key for key in itertools.chain([wanted], numbered) if segmentation.GetSegment(key) is None
+    )

@@ -37,10 +37,14 @@ def _parser() -> argparse.ArgumentParser:
     add_scan_options(mask, MASK_ENDINGS)
     mask.add_argument("--vertebrae", action="store_true", help="give each vertebra its own segment")
     mask.add_argument(
+        "--bones", action="store_true", help="give every bone its own segment, ribs by number"
+    )
+    mask.add_argument(
         "--centres",
         type=resolved_path,
         metavar="POINTS",
-        help="split the vertebrae by these centres, in place of labelling them afresh",
+        help="name the vertebrae and ribs by these centres, in place of labelling them afresh; for "
+        "a cohort, the folder of a labelling cohort",
     )
     mask.add_argument(
         "--stages",

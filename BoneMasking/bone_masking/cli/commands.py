@@ -1,13 +1,14 @@
 """What each command does. Each imports only what it needs, as start-up is much of a run's time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from bone_masking.training.recipes import Recipe
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.extras import require_extra
-from vertebra_labeler.shared.base.files import check_output
+from vertebra_labeler.shared.base.files import MASK_ENDINGS, SURFACE_ENDING, check_output, ending_of
 from vertebra_labeler.shared.running.arguments import (
     check_report,
     is_cohort,
@@ -24,13 +25,27 @@ def mask(
     model: Path | None,
     device: str,
     vertebrae: bool,
+    bones: bool,
     stages: Sequence[str],
     centres: Path | None,
     **options: Any,
 ) -> None:
-    if centres and is_cohort(options["output"]):
-        raise UserError("--centres belongs to one scan, so the output must be a file")
-    work = MaskWork(model, device, vertebrae or bool(centres), tuple(sorted(set(stages))), centres)
+    vertebrae = vertebrae or bones or bool(centres)
+    work = MaskWork(model, device, vertebrae, tuple(sorted(set(stages))), centres, bones)
+    formats = options["formats"] or [MASK_ENDINGS[0][1:]]
+    if "stl" in formats or ending_of(Path(options["output"]), (SURFACE_ENDING,)):
+        from bone_masking.mask_files import require_vtk
+
+        require_vtk()
+    if is_cohort(options["output"]):
+        from vertebra_labeler.shared.running.cohort.centres import CohortCentres
+
+        work = replace(work, centres=None, surface_for_each_bone=True)
+        options["formats"] = [*formats, "csv"] if bones else formats
+        options["centres"] = CohortCentres.in_folder(centres) if vertebrae else None
+        options["table_key"] = "bone"
+    elif centres and centres.is_dir():
+        raise UserError("a folder of centres is for a cohort: end the output in a slash")
     run_scans(work, **options)
 
 

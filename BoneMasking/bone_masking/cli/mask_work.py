@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from vertebra_labeler.shared.base.files import MASK_ENDINGS
+from vertebra_labeler.shared.base.files import MASK_ENDINGS, SURFACE_ENDING
 from vertebra_labeler.shared.running.work import Outcome, sentences
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ class MaskWork:
     vertebrae: bool
     stages: tuple[str, ...]
     centres: Path | None
+    bones: bool = False
+    surface_for_each_bone: bool = field(default=False, compare=False)  # As in a cohort.
 
     endings: ClassVar[tuple[str, ...]] = MASK_ENDINGS
     stem: ClassVar[str] = "bones"
@@ -35,15 +37,13 @@ class MaskWork:
     def process(
         self, scan: Scan, outputs: Sequence[Path], with_preview: bool, overwrite: bool = False
     ) -> Outcome:
-        from bone_masking.mask_files import write_mask
-
         mask = self._mask(scan)
         preview = None
         if with_preview:
             from bone_masking.mask_files.preview import draw_preview
 
             preview = draw_preview(scan.volume, mask)
-        notes = [write_mask(path, mask, scan, overwrite=overwrite) for path in outputs]
+        notes = [self._write(path, mask, scan, overwrite) for path in outputs]
         summary = sentences(mask.summary(), *notes)
         return Outcome(summary, mask.doubt, mask.model, self._figures(mask), preview)
 
@@ -52,13 +52,27 @@ class MaskWork:
 
         centres = read_landmarks(self.centres, scan.volume) if self.centres else None
         doubtful = read_doubtful(self.centres) if self.centres else set()
-        return self._masker().mask(scan.volume, self.vertebrae, centres, doubtful, self.stages)
+        return self._masker().mask(
+            scan.volume, self.vertebrae, centres, doubtful, self.stages, bones=self.bones
+        )
+
+    def _write(self, path: Path, mask: BoneMask, scan: Scan, overwrite: bool) -> str:
+        from bone_masking.mask_files import write_mask, write_surfaces
+
+        if self.surface_for_each_bone and path.suffix == SURFACE_ENDING:
+            write_surfaces(path.parent, mask, overwrite)
+            return ""
+        return write_mask(path, mask, scan, overwrite=overwrite)
 
     def _figures(self, mask: BoneMask) -> dict[str, str | float]:
         figures: dict[str, str | float] = {"millilitres": round(mask.millilitres, 1)}
         if self.vertebrae:
-            figures["vertebrae"] = len(mask.segments) - 1  # One segment is all the other bone.
-            figures["doubtful"] = " ".join(mask.doubtful)
+            figures["vertebrae"] = sum(bool(segment.level) for segment in mask.segments)
+            cut_off = mask.cut_off
+            figures["doubtful"] = " ".join(name for name in mask.doubtful if name not in cut_off)
+            figures["cut_off"] = " ".join(cut_off)
+        if self.bones:
+            figures["bones"] = sum(segment.is_named for segment in mask.segments)
         return figures
 
     def _masker(self) -> Masker:

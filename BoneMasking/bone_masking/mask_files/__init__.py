@@ -1,16 +1,20 @@
-"""Writing a mask as a Slicer segmentation, NIfTI or DICOM, on exactly its own grid."""
+"""Writing a mask: on exactly its own grid, as a table of its bones, or as their surfaces."""
 
 import gzip
 import io
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bone_masking.bone_mask import BoneMask
+from bone_masking.bone_mask import NAMED_SEGMENTS, BoneMask, Segment
 from vertebra_labeler.errors import UserError
+from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import (
     DICOM_ENDING,
     MASK_ENDINGS,
+    SURFACE_ENDING,
+    TABLE_ENDING,
     check_output,
     ending_of,
     replacing,
@@ -21,7 +25,7 @@ from vertebra_labeler.version import __version__
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan
 
-__all__ = ["write_mask"]
+__all__ = ["write_mask", "write_surfaces"]
 
 SEGMENTATION_ENDING = ".seg.nrrd"
 FORMAT_VERSION = 1
@@ -34,10 +38,11 @@ def write_mask(
     """Writes a mask on its scan's grid. A NIfTI mask of a NIfTI scan repeats the scan's header.
 
     Args:
-        path: The file, whose ending picks the format: .seg.nrrd, .nii.gz, .nii, or .dcm for a
-            DICOM Segmentation. Missing folders are made.
+        path: The file, whose ending picks the format: .seg.nrrd, .nii.gz, .nii, .dcm for a
+            DICOM Segmentation, .csv for a table of the bones, or .stl for the skeleton's surface.
+            Missing folders are made.
         mask: What `mask_bones` or `Masker.mask` gave.
-        scan: What `open_scan` gave for the same scan. DICOM needs it.
+        scan: What `open_scan` gave for the same scan. DICOM and the table need it.
         overwrite: Whether a file that exists may be replaced.
 
     Returns:
@@ -55,17 +60,79 @@ def write_mask(
     path = Path(path)
     check_output(path, MASK_ENDINGS, overwrite, scan.files if scan else ())
     ending = ending_of(path, MASK_ENDINGS)
-    if ending == DICOM_ENDING:
-        if scan is None:
-            raise UserError(f"cannot write {path} without the scan, which its format refers to")
+    if ending == SEGMENTATION_ENDING:
+        _write_segmentation(path, mask)
+    elif ending == SURFACE_ENDING:
+        require_vtk()
+        from .surfaces import write_skeleton
+
+        write_skeleton(path, mask)
+    elif ending not in (DICOM_ENDING, TABLE_ENDING):
+        _write_nifti(path, mask, scan)
+    elif scan is None:
+        raise UserError(f"cannot write {path} without the scan, which its format refers to")
+    elif ending == TABLE_ENDING:
+        from .table import write_measurements
+
+        write_measurements(path, mask, scan.volume)
+    else:
         from .dicom_seg import write_segmentation
 
         return write_segmentation(path, mask, scan)
-    if ending == SEGMENTATION_ENDING:
-        _write_segmentation(path, mask)
-    else:
-        _write_nifti(path, mask, scan)
     return ""
+
+
+def write_surfaces(
+    folder: str | PathLike[str], mask: BoneMask, overwrite: bool = False
+) -> list[Path]:
+    """Writes each segment's closed, smooth surface as an STL file, in LPS millimetres.
+
+    Args:
+        folder: Where the files go, with names such as Left_rib_7.stl and T1_doubtful.stl.
+        mask: What `mask_bones` or `Masker.mask` gave.
+        overwrite: Whether the folder's earlier surfaces of bones may be replaced. All of them go,
+            so that none stays under a name that no longer holds.
+
+    Returns:
+        The files.
+
+    Raises:
+        UserError: If VTK is not installed, or the folder holds surfaces of bones already.
+
+    Example:
+        >>> from bone_masking import mask_bones
+        >>> mask = mask_bones("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> [path.name for path in write_surfaces("out/surfaces", mask, overwrite=True)]
+        ['Bone.stl']
+    """
+    folder = Path(folder)
+    require_vtk()
+    from .surfaces import write_bones
+
+    earlier = surfaces_in(folder)
+    for path in earlier:
+        check_output(path, (SURFACE_ENDING,), overwrite)
+    written = write_bones({each.label: folder / _file_of(each) for each in mask.segments}, mask)
+    for path in set(earlier) - set(written):
+        path.unlink()
+    return written
+
+
+def surfaces_in(folder: Path) -> list[Path]:
+    """The files in a folder that have the name of any bone's surface."""
+    segments = [Segment(1), Segment.other_bone(), *NAMED_SEGMENTS.values()]
+    segments += [replace(each, sure=False) for each in segments]
+    return [path for each in segments if (path := folder / _file_of(each)).exists()]
+
+
+def require_vtk() -> None:
+    require_extra("surfaces", "an STL file", "vtkmodules")
+
+
+def _file_of(segment: Segment) -> str:
+    """Windows allows no question mark in a name."""
+    name = segment.plain_name if segment.sure else f"{segment.plain_name} doubtful"
+    return name.replace(" ", "_") + SURFACE_ENDING
 
 
 def _write_segmentation(path: Path, mask: BoneMask) -> None:
@@ -121,7 +188,7 @@ def _segmentation_header(mask: BoneMask) -> bytes:
     ]
     for number, segment in enumerate(mask.segments):
         fields = {
-            "ID": segment.name.rstrip("?"),
+            "ID": segment.plain_name,
             "Name": segment.name,
             "NameAutoGenerated": 0,
             "Color": " ".join(map(str, segment.colour)),
@@ -138,7 +205,9 @@ def _segmentation_header(mask: BoneMask) -> bytes:
 def _description(mask: BoneMask) -> str:
     """What made the mask, and its doubtful levels, as NIfTI has no names to mark them in."""
     maker = f"SpineAndBone {__version__} {mask.model}".rstrip()
-    if not mask.doubtful:
+    ribs = sorted({each.number for each in mask.segments if each.number and not each.sure})
+    doubtful = [*mask.doubtful, *(f"rib{number}" for number in ribs)]
+    if not doubtful:
         return maker
-    text = f"{maker}; doubtful: {' '.join(mask.doubtful)}"
+    text = f"{maker}; doubtful: {' '.join(doubtful)}"
     return text if len(text) <= _LONGEST_DESCRIPTION else f"{maker}; doubtful: most levels"

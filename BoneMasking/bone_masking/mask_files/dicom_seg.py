@@ -6,6 +6,7 @@ from pathlib import Path
 import highdicom
 import numpy as np
 from highdicom import seg
+from highdicom.sr import CodedConcept
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
@@ -96,7 +97,7 @@ def _described(segment: Segment, number: int, mask: BoneMask) -> seg.SegmentDesc
         parameters={"model": mask.model or "none"},
     )
     red, green, blue = (round(255 * channel) for channel in segment.colour)
-    return seg.SegmentDescription(
+    description = seg.SegmentDescription(
         number,
         segment.name,
         Code(*category),
@@ -105,6 +106,10 @@ def _described(segment: Segment, number: int, mask: BoneMask) -> seg.SegmentDesc
         algorithm,
         display_color=highdicom.color.CIELabColor.from_rgb(red, green, blue),
     )
+    if side := segment.laterality:
+        (coded_kind,) = description.SegmentedPropertyTypeCodeSequence
+        coded_kind.SegmentedPropertyTypeModifierCodeSequence = [CodedConcept(*side)]
+    return description
 
 
 def _refer_to_slices(segmentation: Dataset, slices: dict[str, Slice], source: Source) -> None:

@@ -89,3 +89,12 @@ def test_the_summary_counts_the_named_bones():
         "8 mL of bone. Vertebrae: T7?. Ribs: 2. Other named bones: 1. Doubtful: all. "
         "Ribs with a doubtful number: 1."
     )
+
+
+def test_a_vertebra_that_only_the_scans_end_puts_in_doubt_is_listed_apart():
+    sure = {"T6": False, "T7": True, "T8": False}
+    segments = Segment(100), *(Segment.vertebra(level, sure[level]) for level in sure)
+    voxels = np.pad(np.array([13, 14, 15], np.uint8)[:, None, None], ((1, 0), (1, 1), (1, 1)))
+    mask = BoneMask(Volume.axial(voxels, 10, (0, 0, 0)), segments)
+    assert mask.summary().endswith("Doubtful: T6. Cut by the scan's end: T8?.")
+    assert mask.doubtful == ["T6", "T8"]

@@ -71,7 +71,7 @@ def test_no_other_segment_is_taken_for_bone(user, drawn, chooseFile, tmp_path, b
 
 def test_an_ending_that_cannot_be_written_is_refused(user, drawn, chooseFile, tmp_path):
     drawn("Bone")
-    for name in ("x.stl", "x.nrrd", "x.mha"):
+    for name in ("x.obj", "x.nrrd", "x.mha"):
         chooseFile(tmp_path / name)
         user.click("export")
         assert "must end in" in user.message()

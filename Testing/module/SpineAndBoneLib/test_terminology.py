@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import slicer
 
-from bone_masking.bone_mask import Segment
+from bone_masking.bone_mask import NAMED_SEGMENTS, Segment
 from vertebra_labeler.shared.base import terminology
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 
@@ -31,6 +33,12 @@ def test_slicer_loads_exactly_the_engines_codes():
         (terminology.TISSUE, terminology.BONE): "Bone",
         (terminology.STRUCTURE, terminology.VERTEBRA): "Vertebra",
         (terminology.STRUCTURE, terminology.SACRUM): "Sacrum",
+        (terminology.STRUCTURE, terminology.RIB): "Rib",
+        **{(terminology.STRUCTURE, terminology.rib_concept(n)): f"Rib {n}" for n in range(1, 14)},
+        **{
+            (terminology.STRUCTURE, concept): kind.capitalize()
+            for kind, concept in terminology.BONES.items()
+        },
     }
 
 
@@ -48,3 +56,21 @@ def test_every_segments_tag_is_in_the_loaded_terminology():
         assert entry.GetTerminologyContextName() == terminology.CONTEXT_NAME
         name = types[conceptOf(entry.GetCategoryObject()), conceptOf(entry.GetTypeObject())]
         assert name == segment.name if segment.sure else name in ("Vertebra", "Sacrum")
+
+
+def test_slicer_knows_each_sided_bone_by_its_name():
+    loadedTypes()
+    logic, entry = slicer.modules.terminologies.logic(), slicer.vtkSlicerTerminologyEntry()
+    modifier = slicer.vtkSlicerTerminologyType()
+
+    def listedName(segment):
+        assert logic.DeserializeTerminologyEntry(segment.terminology, entry)
+        where = terminology.CONTEXT_NAME, entry.GetCategoryObject(), entry.GetTypeObject()
+        for index in range(logic.GetNumberOfTypeModifiersInTerminologyType(*where)):
+            logic.GetNthTypeModifierInTerminologyType(*where, index, modifier)
+            if conceptOf(modifier) == conceptOf(entry.GetTypeModifierObject()):
+                return modifier.GetSlicerLabel()
+
+    sided = [segment for segment in NAMED_SEGMENTS.values() if segment.side]
+    assert [listedName(segment) for segment in sided] == [segment.name for segment in sided]
+    assert listedName(replace(NAMED_SEGMENTS[57], sure=False)) == "Left rib"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
+from vertebra_labeler.shared.base.files import CENTRE_ENDINGS, CENTRES_STEM
 from vertebra_labeler.shared.running.work import Outcome, sentences
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class LabelWork:
     threshold: float
 
     endings: ClassVar[tuple[str, ...]] = CENTRE_ENDINGS
-    stem: ClassVar[str] = "centres"
+    stem: ClassVar[str] = CENTRES_STEM
 
     def load(self) -> str:
         return self._labeller().load()

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sysconfig
 
+import highdicom
 import numpy as np
 import pydicom
 import pytest
@@ -174,6 +175,40 @@ def test_dciodvfy_finds_no_error(ct, tmp_path, is_multiframe):
     for name in ("sr.dcm", "seg.dcm"):
         done = subprocess.run([program("dciodvfy"), tmp_path / name], capture_output=True)
         assert b"Error" not in done.stderr, done.stderr.decode()
+
+
+def test_named_bones_have_their_codes_and_sides_and_a_doubtful_rib_no_number(ct, tmp_path):
+    scan = open_scan(write_series(tmp_path / "ct", ct, **UIDS))
+    ribs = (
+        Segment.rib("Left", 7, True),
+        Segment.rib("Right", 8, False),
+        Segment.rib("Left", 13, True),
+    )
+    segments = Segment.other_bone(), Segment.bone("sternum"), Segment.bone("femur", "Right"), *ribs
+    numbers = np.random.default_rng(0).integers(len(segments) + 1, size=ct.shape)
+    numbers[:3][numbers[:3] == 2] = 0  # Not every segment is on every slice.
+    labels = np.array([0, *(segment.label for segment in segments)], np.uint8)[numbers]
+    write_mask(tmp_path / "seg.dcm", BoneMask(scan.volume.with_voxels(labels), segments), scan)
+    written = highdicom.seg.segread(tmp_path / "seg.dcm")
+    coded = {}
+    for described in written.SegmentSequence:
+        (kind,) = described.SegmentedPropertyTypeCodeSequence
+        sides = kind.get("SegmentedPropertyTypeModifierCodeSequence", [])
+        coded[described.SegmentLabel] = [code.CodeValue for code in (kind, *sides)]
+    assert coded == {
+        "Other bone": ["272673000"],
+        "Sternum": ["56873002"],
+        "Right femur": ["71341001", "24028007"],
+        "Left rib 7": ["24915002", "7771000"],
+        "Right rib 8?": ["113197003", "24028007"],
+        "Left rib 13": ["RIB13", "7771000"],
+    }
+    uids = [pydicom.dcmread(each.path).SOPInstanceUID for each in scan.slices]
+    assert np.array_equal(
+        written.get_pixels_by_source_instance(uids, combine_segments=True), numbers
+    )
+    done = subprocess.run([program("dciodvfy"), tmp_path / "seg.dcm"], capture_output=True)
+    assert b"Error" not in done.stderr, done.stderr.decode()
 
 
 def test_dciodvfy_finds_no_error_after_an_anonymiser(ct, tmp_path):

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from vertebra_labeler.errors import UserError
 
-_DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "vtkmodules": "vtk"}
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -8,8 +8,11 @@ from pathlib import Path
 from vertebra_labeler.errors import UserError
 
 DICOM_ENDING = ".dcm"
+CENTRES_STEM = "centres"  # The name of a scan's files in a labelling cohort.
 CENTRE_ENDINGS = (".mrk.json", ".json", ".csv", DICOM_ENDING)
-MASK_ENDINGS = (".seg.nrrd", ".nii.gz", ".nii", DICOM_ENDING)
+TABLE_ENDING = ".csv"
+SURFACE_ENDING = ".stl"
+MASK_ENDINGS = (".seg.nrrd", ".nii.gz", ".nii", DICOM_ENDING, TABLE_ENDING, SURFACE_ENDING)
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg")
 
 

@@ -200,13 +200,17 @@ def run_scans(
     overwrite: bool,
     formats: Sequence[str] | None,
     cluster: str | None,
+    **for_cohort: Any,
 ) -> None:
-    """Does `work` on one scan, or on a cohort if the output is a folder."""
+    """Does `work` on one scan, or on a cohort if the output is a folder.
+
+    `for_cohort` are further arguments of `run_cohort`.
+    """
     if is_cohort(output):
         from .cohort.run import run_cohort
 
         endings = [f".{name}" for name in dict.fromkeys(formats)] if formats else work.endings[:1]
-        run_cohort(work, scans, series, Path(output), endings, overwrite, cluster)
+        run_cohort(work, scans, series, Path(output), endings, overwrite, cluster, **for_cohort)
     elif len(scans) > 1 or formats or cluster:
         raise UserError(
             "several scans, --formats and --cluster need a folder as the output: end it in a slash"

@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,12 +19,13 @@ from vertebra_labeler.shared.base.corpus_names import (
     ANATOMY_FILE,
     BONE_FILE,
     CENTRES_FILE,
+    NAMED_BONES_FILE,
     SCAN_FILE,
     VERTEBRAE_FILE,
 )
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume, swap_lps_ras, transform
 
-_LABEL_FILES = (CENTRES_FILE, BONE_FILE, VERTEBRAE_FILE, ANATOMY_FILE)
+_LABEL_FILES = (CENTRES_FILE, BONE_FILE, VERTEBRAE_FILE, NAMED_BONES_FILE, ANATOMY_FILE)
 _NAME_DIGITS = 12
 _UNMOVED = 1e-4  # Above the rounding of a NIfTI header's matrix.
 _LEAST_AGREEMENT = 0.8  # The same scan has nearly 1, and the same on another grid has far less.
@@ -37,7 +38,7 @@ class StagedCase(NamedTuple):
     destination: Path
 
     def commit(self) -> None:
-        """Puts the files into the case. Its other files stay."""
+        """Puts the files into the case, where an empty one deletes its namesake. Others stay."""
         # A copy can fail part-way and a rename cannot, so the files arrive in a hidden folder.
         arriving = self.destination.with_name(f".{self.destination.name}")
         shutil.rmtree(arriving, ignore_errors=True)
@@ -45,6 +46,10 @@ class StagedCase(NamedTuple):
             arriving.mkdir(parents=True)
             for file in self.files.iterdir():
                 shutil.copyfile(file, arriving / file.name)
+            outdated = [file for file in arriving.iterdir() if not file.stat().st_size]
+            for file in outdated:
+                file.unlink()
+                (self.destination / file.name).unlink(missing_ok=True)
             if self.destination.exists():
                 for file in list(arriving.iterdir()):
                     file.replace(self.destination / file.name)
@@ -54,8 +59,8 @@ class StagedCase(NamedTuple):
             shutil.rmtree(arriving, ignore_errors=True)
 
 
-def stage_case(corpus: Path, scan: Volume, label_file: str, files: Path) -> StagedCase:
-    """Writes the scan into the new folder `files`, where the caller then writes `label_file`.
+def stage_case(corpus: Path, scan: Volume, label_files: Collection[str], files: Path) -> StagedCase:
+    """Writes the scan into the new folder `files`, where the caller then writes `label_files`.
 
     If the corpus has this scan in another position, its other labels are moved along with it.
     """
@@ -65,7 +70,7 @@ def stage_case(corpus: Path, scan: Volume, label_file: str, files: Path) -> Stag
     case = StagedCase(files, _case_folder(corpus, upright))
     files.mkdir()
     write_image_file(files / SCAN_FILE, upright)
-    others = [case.destination / name for name in _LABEL_FILES if name != label_file]
+    others = [case.destination / name for name in _LABEL_FILES if name not in label_files]
     if others := [path for path in others if path.exists()]:
         move = _move_of(case)
         if not np.allclose(move, np.eye(4), atol=_UNMOVED):

@@ -39,13 +39,16 @@ class Work(Protocol):
     def process(
         self, scan: Scan, outputs: Sequence[Path], with_preview: bool, overwrite: bool = False
     ) -> Outcome:
-        """Computes the scan's result, and writes it to each of `outputs`."""
+        """Computes the scan's result, and writes it to each of `outputs`.
+
+        In a cohort, several files with an output's ending may stand beside it in its place.
+        """
 
 
 def options_of(work: Work) -> dict[str, str]:
     """Returns the options that a result depends on, as text. Its model is known by a digest."""
-    names = (each.name for each in fields(work) if each.name not in ("model", "device"))
-    return {name: str(getattr(work, name)) for name in names}
+    names = (each.name for each in fields(work) if each.compare)
+    return {name: str(getattr(work, name)) for name in names if name not in ("model", "device")}
 
 
 def has_options(work: Work, stored: Mapping[str, str]) -> bool:

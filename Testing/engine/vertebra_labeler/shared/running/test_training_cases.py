@@ -38,7 +38,9 @@ def staged(kind, scan, corpus):
         fields = labeller_jobs.stage_training_case(*arguments, centres, str(corpus))
     else:
         np.save(folder / "bone.npy", (scan.voxels == BONE_HU).view(np.uint8))
-        fields = bone_jobs.stage_training_case(*arguments, str(folder / "bone.npy"), str(corpus))
+        fields = bone_jobs.stage_training_case(
+            *arguments, str(folder / "bone.npy"), False, str(corpus)
+        )
     return StagedCase(*map(Path, fields))
 
 
@@ -118,3 +120,18 @@ def test_a_full_disk_leaves_no_hidden_scan(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         case.commit()
     assert not list((tmp_path / "corpus" / "scans").iterdir())
+
+
+def test_names_that_were_saved_before_do_not_outlast_their_correction(tmp_path):
+    def save(label, all_named):
+        folder, scan = Path(tempfile.mkdtemp(dir=tmp_path)), made_scan()
+        np.save(folder / "voxels.npy", scan.voxels)
+        np.save(folder / "labels.npy", (scan.voxels == BONE_HU) * np.uint8(label))
+        arguments = str(folder / "voxels.npy"), scan.affine.tolist(), str(folder / "labels.npy")
+        fields = bone_jobs.stage_training_case(print, *arguments, all_named, str(tmp_path / "data"))
+        StagedCase(*map(Path, fields)).commit()
+        return {path.name.split(".")[0] for path in Path(fields[1]).iterdir()} - {"ct", "bone"}
+
+    assert save(20, all_named=True) == save(100, all_named=False) == {"vertebrae", "named_bones"}
+    assert save(21, all_named=False) == {"vertebrae"}
+    assert save(30, all_named=True) == {"named_bones"}

@@ -24,10 +24,12 @@ class CohortCache:
         self._earlier_searches: dict[str, Any] = {}
         self._searches: dict[str, Any] = {}
         self._moves: dict[str, dict[str, str]] = {}
+        self.gathered = ""  # The digest of the gathered table, as it was written.
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(self._path.read_bytes())
             if stored["format"] == _FORMAT_VERSION:
                 self._moves = stored["moves"]
+                self.gathered = stored.get("gathered", "")
                 if stored["version"] == __version__:  # Another reader may tell series apart anew.
                     self._earlier_searches = stored["searches"]
 
@@ -59,6 +61,7 @@ class CohortCache:
             "version": __version__,
             "searches": self._searches,
             "moves": self._moves,
+            "gathered": self.gathered,
         }
         write_text(self._path, json.dumps(stored))
 

@@ -99,7 +99,9 @@ def _listed(table: Path, series: str | None) -> Iterator[Item]:
             path = table.parent / row["scan"]
             inside = path.is_relative_to(table.parent) and ".." not in path.parts
             path = path if inside else located(path)
-            yield Item(path, row.get("series") or series, name=_name_under(path, {table.parent}))
+            name = _name_under(path, {table.parent})
+            centres = table.parent / row["centres"] if row.get("centres") else None
+            yield Item(path, row.get("series") or series, name=name, centres=centres)
 
 
 def _name_under(path: Path, tops: set[Path]) -> str:

@@ -28,6 +28,7 @@ class Item:
     folders: tuple[Path, ...] = ()  # If given, those that hold its slices, without subfolders.
     foreign_series: frozenset[str] = frozenset()  # Keys of other scans' series in those folders.
     name: str = ""  # Its path from the input folder down, which is all that the output shows.
+    centres: Path | None = None  # The file that its row of a list names.
 
     @property
     def place(self) -> str:

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.series import SeveralSeriesError
+from vertebra_labeler.shared.base.files import ending_of
 from vertebra_labeler.shared.running.work import (
     TOO_LITTLE_MEMORY,
     Work,
@@ -62,6 +64,13 @@ class Reading:
     content: str
 
 
+class CentresFile(NamedTuple):
+    """A scan's own centres, for a `Work` with the option `centres`."""
+
+    path: Path
+    digest: str
+
+
 @dataclass(frozen=True)
 class Job:
     request: Request
@@ -69,6 +78,7 @@ class Job:
     folder: Path
     # The names and digests of the files that this job may replace, from when the run began.
     replaceable: tuple[tuple[str, str], ...] = ()
+    centres: CentresFile | None = None
 
     def read(self) -> Reading:
         stamp = self.item.stamp()
@@ -134,18 +144,28 @@ class Job:
         try:
             if not (problem := self._problem_with(earlier, is_same_scan)):
                 return replace(earlier, scan=self.item.name)
-            raise UserError(
-                f"{self.folder.name} {problem}, and may hold corrections: move it away to do this "
-                "scan again, or pass --overwrite to do them all"
-            )
+            raise self._refusal(problem)
         except Exception as error:
             return self.failure(error)
+
+    def with_centres(self, centres: CentresFile | None, earlier: Record | None) -> "Planned":
+        """The job with its centres. A result from other centres is redone, unless it was edited."""
+        job = replace(self, centres=centres)
+        digest = centres.digest if centres else ""
+        if not earlier or earlier.status != "done" or earlier.centres == digest:
+            return job, earlier
+        if not centres:
+            return job, job.failure(self._refusal("was made from centres that are not given now"))
+        if any(digest_of(path) != earlier.files.get(path.name) for path in self.results()):
+            return job, job.failure(self._refusal("was made from other centres"))
+        return job.replacing_what_is_there(), None
 
     def results(self) -> list[Path]:
         """Returns the centres or masks that are in the folder, in any format."""
         earlier, work = read_record(self.folder), self.request.work
         names = {work.stem + ending for ending in work.endings}
         names.update(earlier.command + ending for ending in earlier.formats)
+        names.update(earlier.files)
         return [path for path in sorted(self.folder.glob("*")) if path.name in names]
 
     def replacing_what_is_there(self) -> "Job":
@@ -154,6 +174,12 @@ class Job:
     @property
     def _attempts(self) -> Path:
         return self.request.output / UNFINISHED / self.folder.name
+
+    def _refusal(self, problem: str) -> UserError:
+        return UserError(
+            f"{self.folder.name} {problem}, and may hold corrections: move it away to do this "
+            "scan again, or pass --overwrite to do them all"
+        )
 
     def _our_files(self) -> tuple[tuple[str, str], ...]:
         """Returns the name and digest of each file in the folder that a run wrote, record first."""
@@ -179,8 +205,14 @@ class Job:
         if not is_same_scan():
             return "is from another scan, which this one has replaced"
         for ending in self.request.endings:
-            if ending not in earlier.formats or not (self.folder / (work.stem + ending)).exists():
+            if ending not in earlier.formats:
                 return f"lacks {work.stem}{ending}"
+            for name in earlier.files or [work.stem + ending]:
+                if (
+                    ending_of(Path(name), work.endings) == ending
+                    and not (self.folder / name).exists()
+                ):
+                    return f"lacks {name}"
         return ""
 
     def _process_and_publish(self, read: Callable[[], Reading], attempt: Path | None) -> Record:
@@ -190,14 +222,16 @@ class Job:
             raise UserError(f"{deaths} runs died on this scan, perhaps short of memory")
         staging = (attempt or self.begin()) / "results"
         record = self._process(read(), staging)
-        self._publish(staging)
+        self._publish(staging, record)
         return record
 
     def _process(self, reading: Reading, staging: Path) -> Record:
         work, scan = self.request.work, reading.scan
         outputs = [staging / (work.stem + ending) for ending in self.request.endings]
         staging.mkdir(parents=True)
-        outcome = work.process(scan, outputs, with_preview=True)
+        own_work = replace(work, centres=self.centres.path) if self.centres else work
+        outcome = own_work.process(scan, outputs, with_preview=True)
+        files = {path.name: digest_of(path) for path in sorted(staging.iterdir())}
         assert outcome.preview
         outcome.preview.save(staging / PREVIEW_FILE, quality=PREVIEW_QUALITY)
         message = sentences(outcome.summary, scan.note)
@@ -217,14 +251,15 @@ class Job:
             place=self.item.place,
             content=reading.content,
             stamp=reading.stamp,
+            centres=self.centres.digest if self.centres else "",
+            files=files,
         )
         write_record(staging, record)
         return record
 
-    def _publish(self, staging: Path) -> None:
+    def _publish(self, staging: Path, record: Record) -> None:
         """Moves the results into their folder."""
-        names = [self.request.work.stem + ending for ending in self.request.endings]
-        names += [PREVIEW_FILE, RECORD_FILE]
+        names = [*record.files, PREVIEW_FILE, RECORD_FILE]
         if self._is_overtaken() or not all((staging / name).is_file() for name in names):
             raise UserError("another run was at work on this scan: run this again")
         if not self.replaceable and not any(self.folder.glob("*")):
@@ -254,6 +289,7 @@ class Job:
     def _with_short_paths(self, message: str) -> str:
         options = [value for value in vars(self.request.work).values() if isinstance(value, Path)]
         paths = {self.item.path, *self.item.folders, self.request.output, *options}
+        paths.update([self.centres.path] if self.centres else [])
         short = {str(path): self._short(path) for path in paths}
         if self.item.path.parent.name:  # For the files that lie beside a header or a DICOMDIR.
             short[f"{self.item.path.parent}{os.sep}"] = ""
@@ -261,6 +297,9 @@ class Job:
             for spelling in (whole, repr(whole)[1:-1]):  # An OSError doubles the backslashes.
                 message = message.replace(spelling, short[whole])
         return message
+
+
+Planned = tuple[Job, Record | None]  # With a record if there is nothing to run.
 
 
 def clear_unfinished(output: Path) -> None:

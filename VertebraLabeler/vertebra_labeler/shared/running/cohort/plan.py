@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .cache import CohortCache
 from .items import Item, told_apart
-from .job import Job, Request
+from .job import Job, Planned, Request
 from .migration import migrate, old_path_of, possible_names
 from .records import Record, holds_result, place_of, read_record
 
@@ -22,9 +22,7 @@ def stored_records(output: Path, cache: CohortCache) -> list[Record]:
     return [cache.as_last_seen(read_record(folder)) for folder in folders]
 
 
-def plan(
-    request: Request, items: Sequence[Item], cache: CohortCache
-) -> list[tuple[Job, Record | None]]:
+def plan(request: Request, items: Sequence[Item], cache: CohortCache) -> list[Planned]:
     """Returns each item's job, with its record if an earlier result leaves nothing to run."""
     planner = _Planner(request, items, cache)
     planner.match_by_place()
@@ -78,7 +76,7 @@ class _Planner:
         for item in self._new_items():
             self._match_first(item, (r for r in by_name[item.name] if _is_named_for(r, item)))
 
-    def jobs(self) -> list[tuple[Job, Record | None]]:
+    def jobs(self) -> list[Planned]:
         used_folders = {*self._unmatched, *(record.folder for record in self._matches.values())}
         planned = []
         for item, name in self._names().items():
@@ -123,7 +121,7 @@ class _Planner:
                 self._match_first(item, [found])
                 return
 
-    def _against_earlier(self, item: Item, earlier: Record) -> tuple[Job, Record | None]:
+    def _against_earlier(self, item: Item, earlier: Record) -> Planned:
         job = self._job(item, earlier.folder)
         is_unreadable = earlier.status != "done" and holds_result(job.folder)
         if self._request.overwrite or not (job.results() or is_unreadable):

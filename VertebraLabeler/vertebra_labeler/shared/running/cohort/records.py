@@ -36,6 +36,8 @@ class Record:
     place: str = ""
     content: str = ""
     stamp: str = ""
+    centres: str = ""  # The digest of the file of centres that it was made from, if any.
+    files: dict[str, str] = field(default_factory=dict)  # Each result's digest, as it was written.
 
 
 def write_record(folder: Path, record: Record) -> None:

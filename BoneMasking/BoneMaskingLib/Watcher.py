@@ -1,0 +1,52 @@
+"""Finds our masks in the scene, whichever module is open. It loads the engine only for one."""
+
+import functools
+from typing import Any
+
+import qt
+import slicer
+
+from .Registration import VERSION_TAG
+
+
+def watchScene() -> None:
+    """Keeps every mask in step from now on, and brings each up to date at once."""
+    _watcher().update()
+
+
+class _Watcher(slicer.util.VTKObservationMixin):
+    def __init__(self) -> None:
+        super().__init__()
+        self._timer = qt.QTimer()
+        self._timer.connect("timeout()", lambda: self.update())
+        self._isKeeping = False
+        scene = slicer.mrmlScene
+        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent):
+            self.addObserver(scene, event, self._updateSoon)
+        # At once, as a script may go straight on to rename a vertebra.
+        self.addObserver(scene, scene.EndBatchProcessEvent, self.update)
+
+    def update(self, *_event: object) -> None:
+        self._timer.stop()
+        if slicer.mrmlScene.IsBatchProcessing():
+            return
+        nodes = list(filter(_holdsMask, slicer.util.getNodesByClass("vtkMRMLSegmentationNode")))
+        if nodes or self._isKeeping:
+            from .Scene.Keepers import keep
+
+            keep(nodes, self._updateSoon)
+        self._isKeeping = bool(nodes)
+
+    def _updateSoon(self, *_event: object) -> None:
+        self._timer.start()
+
+
+@functools.cache
+def _watcher() -> _Watcher:
+    return _Watcher()
+
+
+def _holdsMask(node: Any) -> bool:
+    segmentation = node.GetSegmentation()
+    segments = map(segmentation.GetSegment, segmentation.GetSegmentIDs())
+    return any(segment.HasTag(VERSION_TAG) for segment in segments)

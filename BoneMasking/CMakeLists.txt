@@ -56,6 +56,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/cli/mask_work.py
   bone_masking/evaluation/__init__.py
   bone_masking/evaluation/held_out.py
+  bone_masking/evaluation/names.py
   bone_masking/evaluation/overlap.py
   bone_masking/evaluation/plots.py
   bone_masking/evaluation/quality.py

@@ -12,7 +12,7 @@ from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import LEFT, Array, Centres, Volume, unit
 
 CRUMB_MM3 = 50
-_LEAST_BONE_MM3 = 1000
+LEAST_BONE_MM3 = 1000
 _THICKEST_SLICE_MM = 3.01
 _LINE_OFFSETS_MM = list(itertools.product((-3, 0, 3), repeat=2))
 _ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
@@ -31,7 +31,7 @@ def cortex_kept(
     )
     return {
         names.get(number, f"bone {number}"): float(kept[number] / whole[number])
-        for number in np.flatnonzero(sizes * scan.spacing.prod() >= _LEAST_BONE_MM3).tolist()
+        for number in np.flatnonzero(sizes * scan.spacing.prod() >= LEAST_BONE_MM3).tolist()
         if whole[number]
     }
 

@@ -20,6 +20,12 @@ _QUALITY_COLUMNS = {
     "stray_ml": "strays, mL",
     "crumbs": "crumbs",
 }
+_NAME_COLUMNS = {
+    "right": "bones named rightly",
+    "bones": "of",
+    "wrong_side": "wrong side",
+    "dice": "mean Dice by bone",
+}
 _ENOUGH_CORTEX = 0.97
 
 
@@ -52,7 +58,31 @@ def format_report(report: Mapping[str, Any]) -> str:
         parts.append(
             "\n".join([f"Vertebrae: mean Dice {mean(levels):.3f} over {len(levels)}", *lines])
         )
+    if report["names"]:
+        parts.append(_names(report["names"]))
     return "\n\n".join(parts)
+
+
+def _names(scans: Mapping[str, Mapping[str, Any]]) -> str:
+    """The table of named bones, and the bones that are called something else."""
+
+    def row(bones: list[tuple[str, Any]]) -> dict[str, float]:
+        return {
+            "right": sum(bone["called"] == name for name, bone in bones),
+            "bones": len(bones),
+            "wrong_side": sum(bone["wrong_side"] for _, bone in bones),
+            "dice": mean(bone["dice"] for _, bone in bones),
+        }
+
+    rows = {name: row(list(scan.items())) for name, scan in scans.items()}
+    rows["all"] = row([bone for scan in scans.values() for bone in scan.items()])
+    misnamed = [
+        f"  {case}: {name} is called {bone['called'] or 'nothing'}"
+        for case, scan in scans.items()
+        for name, bone in scan.items()
+        if bone["called"] != name
+    ]
+    return "\n".join([format_table(rows, _NAME_COLUMNS, 4), *misnamed])
 
 
 def _quality(scans: Mapping[str, Any]) -> list[str]:

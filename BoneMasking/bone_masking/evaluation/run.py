@@ -19,6 +19,7 @@ from vertebra_labeler.shared.base.volume import Array
 
 from . import quality
 from .held_out import held_out_cases
+from .names import score_names
 from .ranking import area_under, curves
 from .references import read_reference
 from .scoring import ScanScore, score_scan, score_vertebrae
@@ -33,6 +34,7 @@ class _CaseScore:
     quality: dict[str, Any]
     bone: ScanScore | None
     vertebrae: dict[str, float] | None
+    names: dict[str, dict[str, Any]] | None
 
 
 def evaluate_corpus(
@@ -59,6 +61,7 @@ def evaluate_corpus(
         "scans": {name: score.figures for name, score in bones.items()},
         "quality": {name: score.quality for name, score in scores.items()},
         "vertebrae": {name: score.vertebrae for name, score in scores.items() if score.vertebrae},
+        "names": {name: score.names for name, score in scores.items() if score.names},
         **_rank_classifiers(bones, comparisons, plots),
     }
 
@@ -86,13 +89,15 @@ def _score_case(
         figures["steadiness"] = score_steadiness(
             scan, bone, lambda altered: masker.mask(altered).labels.voxels > 0
         )
-    stages = vertebrae = None
+    stages = vertebrae = names = None
     if reference:
         figures["cortex"] = quality.cortex_kept(scan, bone, reference.bones, reference.names)
         stages = score_scan(masker, scan, reference.bone, masker.labeller.label(scan).centres)
+        if reference.names:
+            names = score_names(masker.mask(scan, bones=True).labels, reference.bones)
     if (folder / VERTEBRAE_FILE).exists():
         vertebrae = score_vertebrae(mask, read_volume(folder / VERTEBRAE_FILE))
-    return _CaseScore(figures, stages, vertebrae)
+    return _CaseScore(figures, stages, vertebrae, names)
 
 
 def _rank_classifiers(

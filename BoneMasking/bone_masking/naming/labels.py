@@ -52,7 +52,7 @@ def _ribs_by_level(skeleton: Skeleton, is_rib: Array, centres: Centres) -> dict[
     every, points = np.arange(ranks[0], ranks[-1] + 1), np.array([*centres.values()])
     spine = np.transpose([np.interp(every, ranks, axis) for axis in points.T])
     ribs = Ribs(skeleton.graph.among(is_rib), skeleton.sizes[is_rib], skeleton.middles[is_rib])
-    places = place_ribs(ribs, spine)
+    places = place_ribs(ribs, spine, levels.index("L1") - 1 - ranks[0])
     return {
         levels[ranks[0] + place]: np.flatnonzero(is_rib)[places == place]
         for place in np.unique(places[places != UNPLACED]).tolist()

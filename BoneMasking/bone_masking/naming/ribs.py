@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
@@ -12,11 +13,14 @@ from bone_masking.supervoxels.graph import Graph
 from vertebra_labeler.shared.base.volume import Array, unit
 
 UNPLACED = -1000
-# From the line through the vertebrae's centres: a rib's head and neck lie within the first, and
-# something of the rib must lie within the second for it to count as joined.
-_NECK_MM, _HEAD_MM = 48.0, 40.0
-_NECK_ABOVE_CENTRE = 0.3  # In vertebrae. A rib joins the upper half of its own.
-_LEAST_NECK_VOXELS = 40
+# A rib joins a vertebra if it comes this near to the line through their centres.
+_NECK_REACH_MM, _NECK_LENGTH_MM = 57.0, 12.0
+_LEAST_NECK_VOXELS = 80
+# Heights are in vertebrae. Necks lie above their own vertebra's centre, but for the last two, which
+# slope down at once. These are places from the last rib's, and how far above the necks lie there.
+_NECK_ABOVE_CENTRE = ((-3, -2, -1, 0), (0.4, 0.3, 0.05, -0.2))
+_FURTHEST_NECK = 0.8
+_TALLEST_NECK = 1.9
 _TANGENT_MM = 18.0
 _NEIGHBOUR_MM = 42.0  # The widest step from one rib to the next.
 _GAP_MM = 30.0  # The widest gap within one rib.
@@ -32,13 +36,14 @@ class Ribs:
     middles: Array
 
 
-def place_ribs(ribs: Ribs, spine: Array) -> Array:
+def place_ribs(ribs: Ribs, spine: Array, last_rib: int) -> Array:
     """The place of the vertebra that each supervoxel's rib belongs to.
 
     `spine` has the centres of consecutive vertebrae from the head down. A place is an index into
-    it, which may lie beyond its ends, or `UNPLACED`.
+    it, which may lie beyond its ends, or `UNPLACED`. `last_rib` is the place of the last
+    thoracic vertebra.
     """
-    return _counted_on(ribs, _grown(ribs, _necks(ribs, spine)))
+    return _counted_on(ribs, _grown(ribs, _necks(ribs, spine, last_rib)))
 
 
 def _along_spine(points: Array, spine: Array) -> tuple[Array, Array]:
@@ -50,21 +55,37 @@ def _along_spine(points: Array, spine: Array) -> tuple[Array, Array]:
     return distances, steps[nearest] - 1
 
 
-def _necks(ribs: Ribs, spine: Array) -> Array:
-    """The place of each supervoxel that is in the head or neck of a rib."""
+def _necks(ribs: Ribs, spine: Array, last_rib: int) -> Array:
+    """The place of each supervoxel that is in the neck of a rib. No two necks get the same."""
     distances, heights = _along_spine(ribs.middles, spine)
-    close, places = distances < _NECK_MM, np.full(len(distances), UNPLACED)
-    pieces = ribs.graph.pieces(close)
-    for piece in np.unique(pieces[close]):
-        members = np.flatnonzero(pieces == piece)
-        nearest = distances[members].min()
-        if nearest < _HEAD_MM and ribs.sizes[members].sum() >= _LEAST_NECK_VOXELS:
-            own = heights[members] + _NECK_ABOVE_CENTRE
-            # Where the mask joins two necks, they are parted by height alone.
-            is_single = np.ptp(own) < 1.2
-            head = np.median(own[distances[members] < nearest + 12])
-            places[members] = np.rint(head if is_single else own)
+    heights += np.interp(heights - last_rib, *_NECK_ABOVE_CENTRE)
+    necks = _find_necks(ribs, distances, heights)
+    places = np.full(len(distances), UNPLACED)
+    if necks:
+        choices = np.arange(-len(necks) - 1, len(spine) + len(necks) + 1)
+        errors = np.array([np.median(heights[neck]) - choices for neck in necks])
+        weights = np.sqrt([ribs.sizes[neck].sum() for neck in necks])
+        chosen = linear_sum_assignment(weights[:, None] * errors**2)[1]
+        for neck, choice, error in zip(necks, chosen, errors, strict=True):
+            if abs(error[choice]) < _FURTHEST_NECK:
+                places[neck] = choices[choice]
     return places
+
+
+def _find_necks(ribs: Ribs, distances: Array, heights: Array) -> list[Array]:
+    """The supervoxels at the inner end of each piece of rib that comes near the spine."""
+    close, necks = distances < _NECK_REACH_MM + _NECK_LENGTH_MM, []
+    pieces = ribs.graph.pieces(close)
+    for piece in np.unique(pieces[distances < _NECK_REACH_MM]):
+        members = np.flatnonzero(pieces == piece)
+        # Where the mask joins the necks of several ribs, they are parted by height alone.
+        is_several = np.ptp(heights[members]) > _TALLEST_NECK
+        parts = np.rint(heights[members]) * is_several
+        for part in (members[parts == each] for each in np.unique(parts)):
+            nearest = distances[part].min()
+            if nearest < _NECK_REACH_MM and ribs.sizes[part].sum() >= _LEAST_NECK_VOXELS:
+                necks.append(part[distances[part] < nearest + _NECK_LENGTH_MM])
+    return necks
 
 
 def _grown(ribs: Ribs, places: Array) -> Array:

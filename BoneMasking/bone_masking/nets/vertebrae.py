@@ -6,6 +6,7 @@ from scipy import ndimage
 from torch import nn
 
 from bone_masking.bone_names import LABEL_OF_LEVEL, OTHER_BONE_LABEL, SACRUM_LEVEL
+from bone_masking.kinds import KIND_OF_LABEL, Kind
 from bone_masking.supervoxels.grid import box_of
 from bone_masking.supervoxels.pieces import absorb_small_pieces
 from vertebra_labeler.shared.base.levels import counts_of, level_names
@@ -23,6 +24,8 @@ _EDGE_MM = 8.0  # A centre this near the scan's end is one that the labeller may
 _SPINE_MARGIN_MM = 15.0
 # A piece of other bone that touches a vertebra is part of it, unless it is as large as a stump rib.
 _LEAST_VERTEBRA_PIECE_MM3, _LEAST_OTHER_PIECE_MM3 = 100, 800
+# Where ribs are named, what is left between a rib and a vertebra is the rib's head.
+_LARGEST_RIB_HEAD_MM3, _RIB_PULL = 3000, 8
 _LEAST_PIECE = 0.05  # Of the largest piece.
 
 
@@ -89,7 +92,10 @@ def _tidy(labels: Volume, claimed: Array) -> None:
         faces[-1] |= stop[axis] < labels.shape[axis]
     least_mm3 = np.full(256, _LEAST_VERTEBRA_PIECE_MM3)
     least_mm3[OTHER_BONE_LABEL] = _LEAST_OTHER_PIECE_MM3
-    absorb_small_pieces(spine, least_mm3 / labels.spacing.prod(), is_cut)
+    pulls = np.where(KIND_OF_LABEL == Kind.RIB, _RIB_PULL, 1)
+    if (pulls[spine[::2, ::2, ::2]] > 1).any():
+        least_mm3[OTHER_BONE_LABEL] = _LARGEST_RIB_HEAD_MM3
+    absorb_small_pieces(spine, least_mm3 / labels.spacing.prod(), pulls, is_cut)
 
 
 def _without_specks(logits: Array) -> Array:

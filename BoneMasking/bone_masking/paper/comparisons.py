@@ -37,12 +37,12 @@ class Comparisons:
         self, scores: Mapping[str, ScanScore]
     ) -> tuple[dict[str, list[Array]], dict[str, float]]:
         """Each classifier's scores for each scan, and an mRMR ranking."""
-        examples = TrainingSet(self.data, self.review).masked
+        cases = TrainingSet(self.data, self.review)
         fitted, results = {}, defaultdict(list)
         for score in scores.values():
             if (masker := score.masker) not in fitted:
                 held_out = {name for name, other in scores.items() if other.masker is masker}
-                training, _ = split(examples, held_out & {e.case.name for e in examples})
+                training, _ = split(cases.masked, cases.with_their_subjects(held_out))
                 fitted[masker] = fit_comparisons(
                     draw_samples(masker.networks["bone"], training, [])
                 )

@@ -1,6 +1,6 @@
 """Fine-tuning on a few corrected masks, with a score before and after on cases set aside."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def fine_tune(cases: TrainingSet, model: Path, recipe: Recipe, device: str) -> s
     assert recipe.start
     if model.resolve() == recipe.start.resolve():
         raise UserError(f"{model} is the model to start from: choose a new folder")
-    aside = _cases_to_score(cases.masked, recipe, recipe.start)
+    aside = _cases_to_score(cases.masked, cases.with_their_subjects(recipe.hold_out), recipe.start)
     names = [example.case.name for example in aside]
     train(cases, model, replace(recipe, hold_out=(*recipe.hold_out, *names)), device)
     if not aside:
@@ -42,13 +42,15 @@ def fine_tune(cases: TrainingSet, model: Path, recipe: Recipe, device: str) -> s
     return "\n".join(lines)
 
 
-def _cases_to_score(examples: Sequence[Example], recipe: Recipe, start: Path) -> list[Example]:
+def _cases_to_score(
+    examples: Sequence[Example], hold_out: Collection[str], start: Path
+) -> list[Example]:
     """The masked cases that are held out, or without any, those of every fourth subject.
 
     A subject that `start` has learnt from would flatter it, and is never scored.
     """
     real = [example for example in examples if example.source == "reference"]
-    training, held_out = split(real, set(recipe.hold_out) & {e.case.name for e in real})
+    training, held_out = split(real, hold_out)
     centres = {example.case: example.centres for example in real}
     seen = seen_subjects(start, centres, centres.__getitem__)
     if unseen := [example for example in held_out if example.case.subject not in seen]:

@@ -5,6 +5,7 @@ from scipy import ndimage
 from torch import nn
 
 from bone_masking.bone_names import (
+    LABEL_OF_BONE,
     LABEL_OF_LEVEL,
     LABEL_OF_UNKNOWN_RIB,
     OTHER_BONE_LABEL,
@@ -26,6 +27,7 @@ from .tissues import DENSE_HU, in_valley, near
 
 STRAY_LABEL = 255
 _SURE = 0.75
+_HYOID_REACH_MM = 45
 _COARSEST_MM = 3.4  # Thicker slices do not show a joint.
 
 
@@ -49,7 +51,9 @@ def name_bones(network: nn.Module, scan: Volume, tissues: Array) -> Array:
     for kind, label in ((Kind.OTHER, OTHER_BONE_LABEL), (Kind.STRAY, STRAY_LABEL)):
         labels[(names.kinds == kind) & (skeleton.kinds[:, kind] > _SURE)] = label
     named = on_grid(working.with_voxels(np.append(labels, np.uint8(0))[supervoxels.labels]), scan)
-    return np.where(named, named, ndimage.maximum_filter(named, 3)) * masked
+    rim = masked & ~on_grid(working.with_voxels(region), scan)
+    named[rim] = ndimage.maximum_filter(named, 3)[rim]
+    return named * masked
 
 
 def open_joints(
@@ -57,7 +61,7 @@ def open_joints(
 ) -> None:
     """Marks as a joint, in place, the dark line where the mask runs from one bone into another.
 
-    The vertebra network tells the vertebrae apart. What else lies there teaches nothing, but cortex.
+    The vertebra network tells the vertebrae apart. Beside that line, only cortex stays bone.
     """
     if scan.spacing.max() > _COARSEST_MM:
         return
@@ -76,9 +80,11 @@ def open_joints(
 def drop_strays(scan: Volume, tissues: Array, bones: Array) -> None:
     """Takes out of the mask, in place, what the names say is no part of the skeleton."""
     stray = bones == STRAY_LABEL
-    beside_bone = near((bones > 0) & ~stray, scan.spacing, 3)
-    tissues[stray] = np.where(beside_bone[stray], Tissue.UNKNOWN, Tissue.MISTAKEN)
     bones[stray] = 0
+    # The hyoid and loose bits of the face pass for strays, as no anatomy map has them.
+    stray &= ~near(bones == LABEL_OF_BONE["skull", None], scan.spacing, _HYOID_REACH_MM)
+    beside_bone = near(bones > 0, scan.spacing, 3)
+    tissues[stray] = np.where(beside_bone[stray], Tissue.UNKNOWN, Tissue.MISTAKEN)
 
 
 def structures_from(bones: Array) -> Array:

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -34,11 +35,19 @@ from vertebra_labeler.shared.fitting.cache import encoded
 from vertebra_labeler.shared.simulation.mask_centres import body_centres
 from vertebra_labeler.shared.simulation.synthesis import render_spine
 
-from . import model_labels, tissues
+from . import model_labels, model_names, tissues
 from .discs import open_discs
 from .examples import Example, Tissue
 from .review import NO_CONTRAST, Correction
 from .synthesis import is_clipped, synthetic_scan, unclipped_scan, wandering
+
+
+class Teacher(NamedTuple):
+    """The networks that label a scan without masks."""
+
+    bone: nn.Module
+    naming: nn.Module
+    vertebra: nn.Module
 
 
 def has_masks(corpus: Path, case: Case) -> bool:
@@ -65,7 +74,8 @@ def from_masks(corpus: Path, case: Case, corrections: Sequence[Correction]) -> E
     for mask in filter(None, (bone, vertebrae)):
         if not mask.voxels.any() or whole.depth_of(mask.to_lps(mask.shape / 2)).min() < 0:
             raise UserError(f"case {case.name} has a mask that is empty or lies outside its scan")
-    scan, structures, bones = _training_grid(whole), None, None
+    scan, structures = _training_grid(whole), None
+    bones = np.zeros(scan.shape, np.uint8)
     if (folder / NAMED_BONES_FILE).exists():
         bones = on_grid(read_volume(folder / NAMED_BONES_FILE), scan).astype(np.uint8)
     if bone and anatomy:
@@ -86,12 +96,13 @@ def from_masks(corpus: Path, case: Case, corrections: Sequence[Correction]) -> E
         named = scan.with_voxels(tissues.known_structures(structures, labels))
     centres = centres_of(folder) or (body_centres(vertebrae) if vertebrae else {})
     known = scan.with_voxels(labels)
-    reviewed = _reviewed_names(scan, labels, bones, corrections)
+    _rename(scan, bones, corrections)
+    reviewed = _known_names(scan, labels, bones)
     return Example(case, "reference", centres, encoded(scan), known, vertebrae, named, reviewed)
 
 
 def model_labelled(
-    corpus: Path, case: Case, corrections: Sequence[Correction], teacher: nn.Module | None
+    corpus: Path, case: Case, corrections: Sequence[Correction], teacher: Teacher | None
 ) -> Example | None:
     """The example of a scan without masks. Without a teacher, it needs a `no contrast` verdict."""
     if not teacher and all(correction.verdict != NO_CONTRAST for correction in corrections):
@@ -100,13 +111,22 @@ def model_labelled(
     scan, centres = _training_grid(read_scan(folder / SCAN_FILE)), centres_of(folder)
     if teacher:
         working = working_scan(scan)
-        logits = working.with_voxels(bone_logits(teacher, working.voxels))
+        logits = working.with_voxels(bone_logits(teacher.bone, working.voxels))
         labels = model_labels.from_logits(scan, on_grid(logits, scan, 1, "nearest"))
     else:
         labels = model_labels.without_teacher(scan)
     _finish(scan, labels, corrections)
+    bones = np.zeros(scan.shape, np.uint8)
+    if teacher:
+        bones = model_names.name_bones(teacher.naming, scan, labels)
+    _rename(scan, bones, corrections)
+    model_names.drop_strays(scan, labels, bones)
+    if teacher:
+        model_names.open_joints(teacher.vertebra, scan, labels, bones, centres)
     open_discs(scan, labels, centres)
-    return Example(case, "model", centres, encoded(scan), scan.with_voxels(labels), None)
+    known, named = scan.with_voxels(labels), _known_names(scan, labels, bones)
+    structures = named and scan.with_voxels(model_names.structures_from(named.voxels))
+    return Example(case, "model", centres, encoded(scan), known, None, structures, named)
 
 
 def _synthesised(
@@ -123,7 +143,7 @@ def _synthesised(
     tissues.mark_narrow_gaps(labels)
     scan = synthetic_scan(anatomy, names, structures, labels, centres, random)
     known, named = map(scan.with_voxels, (labels, tissues.known_structures(structures, labels)))
-    bones = _reviewed_names(scan, labels, bones_of(anatomy.voxels, names), ())
+    bones = _known_names(scan, labels, bones_of(anatomy.voxels, names))
     return Example(case, "synthetic", centres, encoded(scan), known, vertebrae, named, bones)
 
 
@@ -139,12 +159,12 @@ def _finish(scan: Volume, labels: Array, corrections: Sequence[Correction]) -> N
     tissues.mark_narrow_gaps(labels)
 
 
-def _reviewed_names(
-    scan: Volume, labels: Array, bones: Array | None, corrections: Sequence[Correction]
-) -> Volume | None:
-    """The label of each voxel of bone whose name is known, or None if none is."""
-    bones = np.zeros(scan.shape, np.uint8) if bones is None else bones.copy()
+def _rename(scan: Volume, bones: Array, corrections: Sequence[Correction]) -> None:
     for correction in corrections:
         correction.rename(scan.with_voxels(bones))
-    bones *= labels == Tissue.BONE
-    return scan.with_voxels(bones) if bones.any() else None
+
+
+def _known_names(scan: Volume, labels: Array, bones: Array) -> Volume | None:
+    """The label of each voxel of bone whose name is known, or None if none is."""
+    known = bones * (labels == Tissue.BONE)
+    return scan.with_voxels(known) if known.any() else None

@@ -12,7 +12,12 @@ _FROM_SCRATCH = {
     "vertebra": Settings(steps=6000, width=16, batch=6, learning_rate=4e-3),
     "naming": Settings(steps=3000, width=16, batch=4, learning_rate=5e-3),
 }
-_FINE_TUNING = Settings(steps=1000, batch=6, learning_rate=7e-4)
+_FINE_TUNING = {
+    "bone": Settings(steps=1000, batch=6, learning_rate=7e-4),
+    "vertebra": Settings(steps=1000, batch=6, learning_rate=7e-4),
+    # A few cases show only some of the bones, and the others must not be forgotten.
+    "naming": Settings(steps=300, batch=4, learning_rate=2e-4, frozen_norm=True),
+}
 PARTS = (*_FROM_SCRATCH, "classifiers")
 EXTRA_STAGES = ("prior", "zones")  # Masking leaves these off, so they are fitted only on request.
 
@@ -28,4 +33,4 @@ class Recipe:
     stages: Collection[str] = ()
 
     def settings(self, network: str) -> Settings:
-        return changed(_FINE_TUNING if self.start else _FROM_SCRATCH[network], self.changes)
+        return changed((_FINE_TUNING if self.start else _FROM_SCRATCH)[network], self.changes)

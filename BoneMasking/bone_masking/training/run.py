@@ -5,7 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bone_masking.classification.decision import SHIPPED_MODEL, load_classifier, save_classifier
+from bone_masking.classification.decision import (
+    SHIPPED_MODEL,
+    folder_with,
+    load_classifier,
+    save_classifier,
+)
 from bone_masking.classification.prior import save_atlases
 from bone_masking.nets.networks import NETWORKS
 from vertebra_labeler.errors import UserError
@@ -13,6 +18,8 @@ from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.model_files import copy_missing_parts
 from vertebra_labeler.shared.base.training_record import learnt_cases, write_record
 from vertebra_labeler.shared.fitting.loop import Run, fit
+from vertebra_labeler.shared.fitting.settings import Settings
+from vertebra_labeler.shared.fitting.task import Task
 from vertebra_labeler.shared.nets.devices import pick_device
 from vertebra_labeler.shared.nets.loading import LoadedNetworks
 
@@ -20,6 +27,7 @@ from .atlases import build_atlases
 from .bone_task import bone_task
 from .classifiers import adapt_classifier, fit_classifier
 from .examples import Example
+from .naming_task import naming_task
 from .recipes import Recipe
 from .supervoxel_samples import draw_samples
 from .training_set import TrainingSet
@@ -32,15 +40,20 @@ def train(cases: TrainingSet, model: Path, recipe: Recipe, device: str = "auto")
         require_extra("training", "building the prior's atlases", "sklearn")
     if recipe.rounds > 1 and not cases.is_reviewed:
         raise UserError("--rounds needs --review, which lists the scans that each round may label")
-    earlier = _train_earlier_rounds(cases, model, recipe, device)
-    training, held_out = split(cases.examples(earlier or recipe.teacher, device), recipe.hold_out)
-    if "bone" in recipe.parts:
-        run = Run.on(pick_device(device), model, earlier or recipe.start)
-        fit(bone_task(training, held_out), recipe.settings("bone"), run, NETWORKS)
+    recipe = replace(recipe, hold_out=cases.with_their_subjects(recipe.hold_out))
     if "vertebra" in recipe.parts:
-        _train_vertebra_network(training, held_out, model, recipe, device)
+        task = vertebra_task(*split(cases.masked, recipe.hold_out))
+        _fit_or_copy(task, recipe.settings("vertebra"), model, recipe.start, device)
+    earlier = None
+    for number in range(1, recipe.rounds):
+        folder = model / "rounds" / str(number)
+        if not (folder / "bone.json").exists():
+            _train_round(cases, folder, earlier, number, recipe, device)
+            copy_missing_parts(model, folder, "vertebra")
+        earlier = folder
+    training = _train_round(cases, model, earlier, recipe.rounds, recipe, device)
     if recipe.start:
-        copy_missing_parts(recipe.start, model, "bone", "vertebra", "atlases")
+        copy_missing_parts(recipe.start, model, "bone", "naming", "vertebra", "atlases")
     if "classifiers" in recipe.parts:
         _train_classifiers(training, model, recipe, device)
     elif recipe.start:
@@ -51,50 +64,41 @@ def split(
     examples: Sequence[Example], hold_out: Collection[str]
 ) -> tuple[list[Example], list[Example]]:
     """The examples to learn from, and those to validate on. A test case is in neither."""
-    if unknown := set(hold_out) - {example.case.name for example in examples}:
-        raise UserError(f"cannot hold out {min(unknown)}: no case with a mask has that name")
     usable = [example for example in examples if example.case.split != "test"]
-    subjects = {example.case.subject for example in examples if example.case.name in hold_out}
-    held_out = [e for e in usable if e.case.split == "validation" or e.case.subject in subjects]
+    held_out = [e for e in usable if e.case.split == "validation" or e.case.name in hold_out]
     training = [example for example in usable if example not in held_out]
     if not any(example.tissues and example.source != "synthetic" for example in training):
         raise UserError("there is no masked scan to train on: all of them are held out")
     return training, held_out
 
 
-def _train_earlier_rounds(
-    cases: TrainingSet, model: Path, recipe: Recipe, device: str
-) -> Path | None:
-    """The folder of the last round but one. Each round's network labels the scans for the next."""
-    earlier, settings = None, recipe.settings("bone")
-    for number in range(1, recipe.rounds):
-        folder = model / "rounds" / str(number)
-        if not (folder / "bone.json").exists():
-            task = bone_task(
-                *split(cases.examples(earlier or recipe.teacher, device), recipe.hold_out)
-            )
+def _train_round(
+    cases: TrainingSet, folder: Path, earlier: Path | None, number: int, recipe: Recipe, device: str
+) -> list[Example]:
+    """Trains on from the `earlier` round, on the scans as it labels them. Returns those."""
+    training, held_out = split(cases.examples(earlier or recipe.teacher, device), recipe.hold_out)
+    # The bone network is last, so its file shows that a round is done.
+    for name, make_task in (("naming", naming_task), ("bone", bone_task)):
+        if name in recipe.parts:
+            settings = recipe.settings(name)
             # The labels improve from round to round, so the later ones get more of the time.
             steps = max(settings.steps * number // recipe.rounds, 1)
-            run = Run.on(pick_device(device), folder, earlier or recipe.start)
-            fit(task, replace(settings, steps=steps, seed=settings.seed + number), run, NETWORKS)
-        earlier = folder
-    return earlier
+            settings = replace(settings, steps=steps, seed=settings.seed + number % recipe.rounds)
+            start = earlier or recipe.start
+            _fit_or_copy(make_task(training, held_out), settings, folder, start, device)
+    return training
 
 
-def _train_vertebra_network(
-    training: Sequence[Example],
-    held_out: Sequence[Example],
-    model: Path,
-    recipe: Recipe,
-    device: str,
+def _fit_or_copy(
+    task: Task, settings: Settings, folder: Path, start: Path | None, device: str
 ) -> None:
-    task = vertebra_task(training, held_out)
+    """Trains one network. If no case can teach it, the starting or the shipped one is copied."""
+    start = start and folder_with(task.name, start)
     if task.training:
-        run = Run.on(pick_device(device), model, recipe.start)
-        fit(task, recipe.settings("vertebra"), run, NETWORKS)
+        fit(task, settings, Run.on(pick_device(device), folder, start), NETWORKS)
     else:
-        print("No case has vertebra masks, so the vertebra network is copied.", file=sys.stderr)
-        copy_missing_parts(recipe.start or SHIPPED_MODEL, model, "vertebra")
+        print(f"No case can teach the {task.name} network, so it is copied.", file=sys.stderr)
+        copy_missing_parts(start or SHIPPED_MODEL, folder, task.name)
 
 
 def _train_classifiers(

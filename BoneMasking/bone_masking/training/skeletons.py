@@ -23,12 +23,13 @@ from .augmentation import smooth_noise
 from .examples import ExampleSource, Tissue
 from .made_parts import Patch, add_arm, add_strays
 from .patches import cube, positions_in
-from .tissues import DENSE_HU
+from .tissues import DENSE_HU, near
 
 _SIDE = 56
 _BLOCK_MM = NAMING_STEP * VOXEL_MM
 _SOURCE_MM = 3.0  # Sampling blurs this to about a block.
 _LEAST_SHARE = 0.03  # One working voxel of a block.
+_OMITTED_MM = 7.5  # A mask is likely to take dense voxels this near to what is known to be bone.
 _PLACES = 500
 
 
@@ -42,9 +43,10 @@ class Source(ExampleSource):
         assert self.example.tissues
         scan, tissues = decoded(self.example.scan), self.example.tissues.voxels
         dense = scan.voxels > DENSE_HU
+        near_bone = near(tissues == Tissue.BONE, scan.spacing, _OMITTED_MM)
         channels = (
             to_array(network_scale(to_tensor(scan.voxels))) + IN_SCAN,
-            (tissues == Tissue.BONE) | ((tissues == Tissue.UNKNOWN) & dense),
+            (tissues == Tissue.BONE) | ((tissues == Tissue.UNKNOWN) & dense & near_bone),
             tissues == Tissue.JOINT,
             np.isin(tissues, (Tissue.CARTILAGE, Tissue.VEIN))
             | (dense & (tissues == Tissue.MISTAKEN)),

@@ -1,8 +1,10 @@
 """The examples that a corpus folder or its cache gives, with any teacher."""
 
 import functools
+from collections.abc import Collection
 from pathlib import Path
 
+from bone_masking.classification.decision import folder_with
 from bone_masking.nets.networks import NETWORKS
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.corpus import list_cases
@@ -30,6 +32,15 @@ class TrainingSet:
         if unknown := self._corrections.keys() - {case.name for case in self._cases}:
             raise UserError(f"{review} lists {min(unknown)}, which has no folder in {data}")
 
+    def with_their_subjects(self, names: Collection[str]) -> set[str]:
+        """The names of these cases, and of all others of the same subjects."""
+        reviewed = [case for case in self._cases if case.name in self._corrections]
+        cases = [*(example.case for example in self.masked), *reviewed]
+        if unknown := set(names) - {case.name for case in cases}:
+            raise UserError(f"cannot hold out {min(unknown)}: no case with a mask has that name")
+        subjects = {case.subject for case in cases if case.name in names}
+        return {case.name for case in cases if case.subject in subjects}
+
     def examples(self, teacher: Path | None = None, device: str = "auto") -> list[Example]:
         if teacher and not self.is_reviewed:
             raise UserError("--teacher needs --review, which lists the scans that it may label")
@@ -55,9 +66,17 @@ class TrainingSet:
         return examples
 
     def _model_labelled(self, teacher: Path | None, device: str) -> list[Example]:
-        from .preparation import has_masks, model_labelled
+        from .preparation import Teacher, has_masks, model_labelled
 
-        network = LoadedNetworks(teacher, NETWORKS, device, True)["bone"] if teacher else None
+        networks = None
+        if teacher:
+            folders = teacher, folder_with("naming", teacher), folder_with("vertebra", teacher)
+            networks = Teacher(
+                *(
+                    LoadedNetworks(folder, NETWORKS, device, True)[name]
+                    for name, folder in zip(Teacher._fields, folders, strict=True)
+                )
+            )
         cases = [
             case
             for case in self._cases
@@ -65,7 +84,7 @@ class TrainingSet:
         ]
         progress, examples = ProgressBar("labelling", len(cases)), []
         for case in cases:
-            if example := model_labelled(self._data, case, self._corrections[case.name], network):
+            if example := model_labelled(self._data, case, self._corrections[case.name], networks):
                 examples.append(example)
             progress.advance(case.name)
         return examples

@@ -178,7 +178,7 @@ def test_a_stray_verdict_takes_only_pieces_that_lie_within_its_box():
 
 def test_the_shipped_model_never_saw_a_validation_case(corpus):
     training = {case.name for case in list_cases(corpus) if case.split == "train"}
-    for name in ("bone", "vertebra", "classifiers"):
+    for name in ("bone", "naming", "vertebra", "classifiers"):
         description = json.loads((SHIPPED_MODEL / f"{name}.json").read_bytes())
         while description:
             assert set(description["trained_on"]) <= training

@@ -1,0 +1,37 @@
+"""Settling the network's opinion into whole bones, on a chain of supervoxels."""
+
+import numpy as np
+
+from bone_masking.kinds import LEFT_SIDE, NO_SIDE, Kind
+from bone_masking.naming.bones import kinds_and_sides
+from bone_masking.naming.skeleton import Skeleton
+from bone_masking.supervoxels.graph import Graph
+
+
+def chain(*stretches, left=0.99):
+    """Each stretch is a number of supervoxels, and the chances of their kinds."""
+    rows = [[chances.get(kind, 0) for kind in Kind] for _, chances in stretches]
+    kinds = np.repeat(rows, [count for count, _ in stretches], 0)
+    count, first = len(kinds), np.arange(len(kinds) - 1)
+    graph = Graph(count, first, first + 1, np.full(count - 1, 60.0))
+    return Skeleton(graph, np.full(count, 30), np.zeros((count, 3)), kinds, np.full(count, left))
+
+
+def test_two_bones_meet_at_their_joint():
+    kinds, sides = kinds_and_sides(chain((90, {Kind.HIP_BONE: 1}), (60, {Kind.FEMUR: 1})))
+    assert kinds.tolist() == [Kind.HIP_BONE] * 90 + [Kind.FEMUR] * 60
+    assert (sides == LEFT_SIDE).all()
+
+
+def test_a_femur_never_runs_on_as_a_humerus():
+    skeleton = chain((90, {Kind.FEMUR: 1}), (40, {Kind.HUMERUS: 0.8, Kind.FEMUR: 0.2}))
+    assert (kinds_and_sides(skeleton)[0] == Kind.FEMUR).all()
+
+
+def test_a_bone_of_doubtful_kind_or_side_is_other_bone():
+    for skeleton in (
+        chain((90, {Kind.FEMUR: 0.5, Kind.HUMERUS: 0.4, Kind.OTHER: 0.1})),
+        chain((90, {Kind.FEMUR: 1}), left=0.55),
+    ):
+        kinds, sides = kinds_and_sides(skeleton)
+        assert (kinds == Kind.OTHER).all() and (sides == NO_SIDE).all()

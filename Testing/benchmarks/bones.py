@@ -59,7 +59,9 @@ def time_edits(user, node, volume):
 
     editor = user.widget("editor").logic
     rib = np.argwhere(SegmentOnScan(node, "Left rib 7", volume).wholeMask())
-    brush = orientedImage(np.ones((5, 20, 20)), rib[len(rib) // 2] - (2, 10, 10), volumeAffine(volume))
+    brush = orientedImage(
+        np.ones((5, 20, 20)), rib[len(rib) // 2] - (2, 10, 10), volumeAffine(volume)
+    )
     add, remove = editor.ModificationModeAdd, editor.ModificationModeRemove
     for key, mode in (("Bone", remove), ("Bone", add), ("Left rib 7", remove), ("Sternum", add)):
         editor.SaveStateForUndo()
@@ -81,7 +83,9 @@ def time_scene(user, node, volume, folder):
     timed("Mark as reviewed", user.click, "reviewed")
     logic = BoneMaskingLogic()
     for ending in ENDINGS:
-        timed(f"Export {ending}", logic.export, node, volume, folder / f"panel{ending}", folder / "ct")
+        timed(
+            f"Export {ending}", logic.export, node, volume, folder / f"panel{ending}", folder / "ct"
+        )
     timed("Export surfaces", logic.exportSurfaces, node, volume, folder / "panel")
 
 

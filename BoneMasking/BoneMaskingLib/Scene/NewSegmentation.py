@@ -116,6 +116,9 @@ def _showParts(node: Any) -> None:
     """Lets the parts show through Bone, or in its place where they fill it."""
     display, boneId, parts = node.GetDisplayNode(), boneSegmentId(node), partsOf(node).values()
     if display and Segment.other_bone() in parts:
+        # On saving, Slicer goes through the whole scan for each segment outside the first layer.
+        segmentation = node.GetSegmentation()
+        segmentation.SetSegmentIndex(boneId, segmentation.GetNumberOfSegments() - 1)
         display.SetSegmentVisibility3D(boneId, False)
         display.SetSegmentVisibility2DFill(boneId, False)
     elif display and parts:

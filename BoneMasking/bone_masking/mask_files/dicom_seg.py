@@ -13,7 +13,7 @@ from pydicom.sr.coding import Code
 from pydicom.uid import CTImageStorage, generate_uid
 from pydicom.valuerep import format_number_as_ds
 
-from bone_masking.bone_mask import BoneMask, Segment
+from bone_masking.bone_mask import BoneMask, Segment, relabelled
 from bone_masking.supervoxels.grid import on_grid
 from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.references import Source, new_series, save, source_of
@@ -77,15 +77,27 @@ def _decimal_strings(numbers: Iterable[float]) -> list[str]:
 
 def _segment_numbers(mask: BoneMask, slices: Sequence[Slice]) -> Array:
     """Each pixel's segment, counted from 1, on the series' own slices."""
-    number_of_label = np.zeros(256, np.uint8)
-    for number, segment in enumerate(mask.segments, 1):
-        number_of_label[segment.label] = number
+    numbers = {segment.label: number for number, segment in enumerate(mask.segments, 1)}
     pixels = np.zeros((len(slices), *slices[0].size[::-1]), np.uint8)
-    # The mask's planes need not be the series' own, as uneven slices are interpolated.
     for index, each in enumerate(slices):
-        (labels,) = on_grid(mask.labels, Volume(pixels[:1], each.affine))
-        pixels[index] = number_of_label[labels]
+        pixels[index] = relabelled(_plane_on(mask.labels, Volume(pixels[:1], each.affine)), numbers)
     return pixels
+
+
+def _plane_on(labels: Volume, image: Volume) -> Array:
+    """The labels on one slice. It is no plane of theirs if the slices were uneven."""
+    rows, columns = image.shape[1:] - 1
+    corners = np.array([[0, 0, 0], [0, rows, 0], [0, 0, columns], [0, rows, columns]])
+    nearest = np.rint(labels.to_index(image.to_lps(corners))).astype(int)
+    plane = nearest[0, 0]
+    is_plane = np.array_equal(nearest, corners + np.array([plane, 0, 0]))
+    if (
+        is_plane
+        and 0 <= plane < labels.shape[0]
+        and labels.voxels.shape[1:] == image.voxels.shape[1:]
+    ):
+        return labels.voxels[plane]
+    return on_grid(labels, image)[0]
 
 
 def _described(segment: Segment, number: int, mask: BoneMask) -> seg.SegmentDescription:

@@ -105,11 +105,14 @@ class Bench:
         self.editor.Redo()
         self.user.settle()
 
+    def partIds(self):
+        return [key for key in self.names() if key not in ("Bone", "Lesion")]
+
     def labels(self):
         """Each voxel's part, by its place in the list, once they are seen to fill Bone exactly."""
         from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
 
-        keys = [key for key in self.names() if key != "Lesion"]
+        keys = ["Bone", *self.partIds()]
         bone, *parts = (SegmentOnScan(self.node, key, self.volume).wholeMask() for key in keys)
         assert np.array_equal(sum(part.view(np.uint8) for part in parts), bone)
         return sum(part * np.uint8(number) for number, part in enumerate(parts, 1))
@@ -147,7 +150,7 @@ class TestEditing:
     ):
         bench.settings.SetOverwriteMode(getattr(bench.settings, overwrite))
         before, region = bench.labels(), bench.region("T7", **where)
-        expected = np.where(region, list(bench.names()).index(owner) if owner else 0, before)
+        expected = np.where(region, bench.partIds().index(owner) + 1 if owner else 0, before)
         assert not np.array_equal(expected, before)
         bench.paint(key, region, erase)
         assert np.array_equal(bench.labels(), expected)
@@ -333,6 +336,22 @@ class TestRenumbering:
 
 
 class TestSaving:
+    def test_an_exported_segmentation_opens_with_every_segment_and_tag(self, bench, tmp_path):
+        from BoneMaskingLib.Scene.Segments import tagOf
+
+        segmentation = bench.node.GetSegmentation()
+        segmentation.AddEmptySegment("Lesion", "Läsion\n\n1")
+        bench.paint("Lesion", bench.region("T7"))
+        segmentation.GetSegment("T7").SetTag("Note", "mine")
+        names, lesion, rib = bench.names(), bench.voxels("Lesion"), bench.voxels("Left rib 7")
+        bench.export(tmp_path / "a.seg.nrrd")
+        logic = slicer.modules.segmentations.logic()
+        opened = logic.LoadSegmentationFromFile(str(tmp_path / "a.seg.nrrd"), False)
+        assert bench.node is opened and bench.names() == names
+        assert np.array_equal(bench.voxels("Lesion"), lesion) and bench.labels().any()
+        assert np.array_equal(bench.voxels("Left rib 7"), rib)
+        assert tagOf(opened.GetSegmentation().GetSegment("T7"), "Note") == "mine"
+
     def test_exports_after_a_rename_have_the_new_names_and_numbers(self, bench, tmp_path):
         from BoneMasking import BoneMaskingLogic
 

@@ -70,6 +70,19 @@ class TestMask:
             for key in segmentation.GetSegmentIDs()
         } == VOXELS
 
+    def test_its_vertebrae_follow_a_rename(self, user):
+        from VertebraLabeler import VertebraLabelerLogic
+
+        annotator = Annotator(user)
+        VertebraLabelerLogic().rename(annotator.volume, "T12", "L1")
+        segmentation = annotator.segmentation.GetSegmentation()
+        assert {
+            segmentation.GetSegment(key).GetName().rstrip("?"): annotator.voxels(key).sum()
+            for key in segmentation.GetSegmentIDs()
+        } == dict(
+            zip(("Bone", "T10", "T11", "T12", "L1", "L2", "L3"), VOXELS.values(), strict=True)
+        )
+
     def test_both_strokes_are_the_users_own_and_outlast_learning(self, user, painting):
         painter = painting.workspace.painter
         painted, labels = painter.strokes.painted, painter.labels()

@@ -19,7 +19,6 @@ from .Keepers import settle
 from .Layers import layersOf
 from .Segments import LABELMAP, TERMINOLOGY_TAG, freeId, partsOf
 
-
 _SEGMENT_FIELD = re.compile(rb"Segment(\d+)_(\w+):=(.*)", re.DOTALL)
 
 

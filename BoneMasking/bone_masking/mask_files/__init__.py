@@ -100,8 +100,9 @@ def write_surfaces(
         UserError: If VTK is not installed, or the folder holds surfaces of bones already.
 
     Example:
-        >>> from bone_masking import mask_bones
-        >>> mask = mask_bones("Resources/SpineAndBoneChestCT.nii.gz")
+        >>> import numpy as np
+        >>> from vertebra_labeler.shared.base.volume import Volume
+        >>> mask = BoneMask(Volume.axial(np.ones((9, 9, 9), np.uint8), 1, origin=(0, 0, 0)))
         >>> [path.name for path in write_surfaces("out/surfaces", mask, overwrite=True)]
         ['Bone.stl']
     """

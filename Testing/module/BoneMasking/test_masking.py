@@ -73,6 +73,25 @@ def test_vertebrae_take_their_names_and_doubt_from_the_point_list(
     assert "'T9'" in user.message() and not user.worker.busy
 
 
+def test_every_bone_gives_parts_that_fill_bone_and_a_surface_for_each(
+    annotator, user, volume, chooseFile, tmp_path
+):
+    user.click("bones")
+    annotator.mask()
+    parts = segments(annotator.segmentation)
+    del parts["Bone"]
+    assert "Other bone" in parts and sum(name.startswith("Left rib") for name in parts) > 2
+    assert np.array_equal(sum(map(annotator.voxels, parts.values())), annotator.voxels())
+    assert annotator.editor.GetCurrentSegmentID() == "Bone"
+    chooseFile(tmp_path)
+    user.click("exportSurfaces")
+    assert len(list(tmp_path.glob("*.stl"))) == sum(
+        annotator.voxels(k).any() for k in parts.values()
+    )
+    user.click("exportSurfaces")
+    assert "Choose another folder" in user.message()
+
+
 def test_cancel_stops_the_job_and_leaves_nothing(annotator, user, volume):
     user.click("mask")
     assert user.widget("progress").isVisible()

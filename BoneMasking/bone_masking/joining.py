@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 from vertebra_labeler.shared.base.volume import Array
 
 _WIDEST_GAP_MM = 3.0  # A painted piece that touches no bone joins one that is this near.
+_MOST_VOXELS = 4_000_000  # More is a threshold of the whole body, and would take gigabytes.
 _GAP_COST_MM = 10_000.0  # Longer than any path, so that no bone claims paint across a joint.
 
 
@@ -26,6 +27,8 @@ def joined_labels(painted: Array, labels_at: Callable[[Array], Array], spacing: 
         A label for each voxel, or 0 where no bone is in reach.
     """
     count = len(painted)
+    if count > _MOST_VOXELS:
+        return np.zeros(count, int)
     low = painted.min(0) - 1
     shape = painted.max(0) + 2 - low
     flat = np.ravel_multi_index(tuple((painted - low).T), shape)
@@ -39,9 +42,10 @@ def joined_labels(painted: Array, labels_at: Callable[[Array], Array], spacing: 
             wanted = flat + sign * shape[axis + 1 :].prod()
             neighbour = order[np.searchsorted(flat, wanted, sorter=order) % count]
             is_inner = flat[neighbour] == wanted
-            starts.append(np.flatnonzero(is_inner))
-            ends.append(neighbour[is_inner])
-            lengths.append(np.full(is_inner.sum(), spacing[axis]))
+            if sign > 0:  # An edge serves both ways.
+                starts.append(np.flatnonzero(is_inner).astype(np.int32))
+                ends.append(neighbour[is_inner].astype(np.int32))
+                lengths.append(np.full(is_inner.sum(), spacing[axis], np.float32))
             rim = np.flatnonzero(~is_inner)
             for steps in range(1, 2 + int(_WIDEST_GAP_MM / spacing[axis])):
                 labels = labels_at(painted[rim] + sign * steps * np.eye(3, dtype=int)[axis])
@@ -52,14 +56,18 @@ def joined_labels(painted: Array, labels_at: Callable[[Array], Array], spacing: 
     seeds = np.flatnonzero(nearest)
     if not len(seeds):
         return nearest
-    starts.append(count + nearest[seeds])
-    ends.append(seeds)
-    lengths.append(distance[seeds])
+    starts.append((count + nearest[seeds]).astype(np.int32))
+    ends.append(seeds.astype(np.int32))
+    lengths.append(distance[seeds].astype(np.float32))
     graph = sparse.csr_matrix(
         (np.concatenate(lengths), (np.concatenate(starts), np.concatenate(ends))),
         shape=(count + nearest.max() + 1,) * 2,
     )
     _, _, sources = csgraph.dijkstra(
-        graph, indices=np.unique(starts[-1]), min_only=True, return_predecessors=True
+        graph,
+        directed=False,
+        indices=np.unique(starts[-1]),
+        min_only=True,
+        return_predecessors=True,
     )
     return np.maximum(sources[:count] - count, 0)

@@ -20,6 +20,7 @@ COMMANDS = {
     "label": ("vertebra_labeler", "label", "out.mrk.json"),
     "mask": ("bone_masking", "mask", "out.seg.nrrd"),
     "mask --vertebrae": ("bone_masking", "mask", "out.seg.nrrd", "--vertebrae"),
+    "mask --bones": ("bone_masking", "mask", "out.seg.nrrd", "--bones"),
 }
 
 

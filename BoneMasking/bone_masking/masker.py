@@ -24,8 +24,9 @@ from .classification.decision import (
     load_classifier,
 )
 from .classification.equipment import in_equipment
-from .classification.loose_pieces import without_loose_pieces
+from .classification.loose_pieces import without_pieces_in_air, without_specks
 from .classification.prior import load_atlases, prior_features
+from .classification.specimens import is_specimen
 from .naming.labels import Names, name_skeleton
 from .naming.segments import with_segments
 from .naming.skeleton import look_at
@@ -152,9 +153,14 @@ class Masker:
         features, working, prior = parsed.features, parsed.channels.scan, None
         if "prior" in stages:
             prior = prior_features(self._atlases, centres, parsed.channels, parsed.supervoxels)
-        equipment = in_equipment(working, features.middles)
+        is_patient = not is_specimen(parsed.channels)
+        equipment = np.zeros(len(features.sizes), bool)
+        if is_patient:
+            equipment = in_equipment(working, features.middles)
         logits, bone = self.classifier.decide(features, stages, centres, prior, equipment)
-        return logits, without_loose_pieces(working, features, bone)
+        if is_patient:
+            bone = without_pieces_in_air(working, features, bone)
+        return logits, without_specks(working, features, bone)
 
     @functools.cached_property
     def _atlases(self) -> list[Volume]:

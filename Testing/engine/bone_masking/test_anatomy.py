@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from bone_masking.classification.loose_pieces import without_loose_pieces
+from bone_masking.classification.loose_pieces import without_pieces_in_air
+from bone_masking.classification.specimens import is_specimen
 from bone_masking.evaluation import quality
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.supervoxels.grid import working_scan
@@ -65,13 +66,20 @@ def test_the_lower_discs_are_open(sample_mask, sample_labelling):
     assert all(discs[disc] for disc in ("T7-T8", "T8-T9", "T9-T10", "T10-T11", "T11-T12"))
 
 
-def test_a_cable_in_the_air_is_dropped_beside_a_patient_and_kept_beside_a_specimen(masker, block):
+def test_a_cable_in_the_air_is_dropped_beside_a_patient(masker, block):
     scan = block.with_voxels(np.pad(block.voxels, ((0, 0), (0, 0), (0, 40)), constant_values=-1000))
     scan.voxels[:, 40:43, -20:-17] = 900
-    specimen = scan.with_voxels(np.where(scan.voxels > 200, scan.voxels, -1000))
-    for volume, is_kept in ((scan, False), (specimen, True)):
-        parsed = masker.parse(working := working_scan(volume))
-        dense = parsed.features.columns["intensity: mean"] > 1.3
-        cable = dense & (volume.to_index(parsed.features.middles)[:, 2] > block.shape[2] + 10)
-        assert cable.any()
-        assert without_loose_pieces(working, parsed.features, dense)[cable].any() == is_kept
+    parsed = masker.parse(working := working_scan(scan))
+    dense = parsed.features.columns["intensity: mean"] > 1.3
+    cable = dense & (scan.to_index(parsed.features.middles)[:, 2] > block.shape[2] + 10)
+    kept = without_pieces_in_air(working, parsed.features, dense)
+    assert cable.any() and kept.any() and not kept[cable].any()
+    assert not is_specimen(parsed.channels)
+
+
+def test_a_dense_bone_apart_from_a_specimen_is_not_taken_for_equipment(masker, block, block_mask):
+    voxels = np.where(block_mask.labels.voxels > 0, np.minimum(block.voxels, 100), -1000)
+    dense = np.where(block_mask.labels.voxels > 0, block.voxels + 900, -1000)[:20]
+    gap = np.full_like(dense[:6], -1000)
+    mask = masker.mask(block.with_voxels(np.concatenate([dense, gap, voxels]))).labels.voxels
+    assert mask[:20][dense > 0].mean() > 0.9

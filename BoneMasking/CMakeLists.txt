@@ -51,6 +51,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/classification/linear.py
   bone_masking/classification/loose_pieces.py
   bone_masking/classification/prior.py
+  bone_masking/classification/specimens.py
   bone_masking/cli/__init__.py
   bone_masking/cli/commands.py
   bone_masking/cli/mask_work.py

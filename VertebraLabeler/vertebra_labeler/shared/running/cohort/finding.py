@@ -100,7 +100,8 @@ def _listed(table: Path, series: str | None) -> Iterator[Item]:
             inside = path.is_relative_to(table.parent) and ".." not in path.parts
             path = path if inside else located(path)
             name = _name_under(path, {table.parent})
-            centres = table.parent / row["centres"] if row.get("centres") else None
+            named = row.get("centres") or row.get("centers")
+            centres = table.parent / named if named else None
             yield Item(path, row.get("series") or series, name=name, centres=centres)
 
 

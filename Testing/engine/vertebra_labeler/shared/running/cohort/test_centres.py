@@ -96,9 +96,10 @@ def test_a_scan_without_centres_fails(labelled, inputs, output):
     assert statuses(rows_of(output)) == [("a.nii", "failed"), ("b.nii", "done")]
 
 
-def test_a_list_names_each_scans_centres(labelled, inputs, output):
+@pytest.mark.parametrize("column", ["centres", "Centers"])
+def test_a_list_names_each_scans_centres(labelled, inputs, output, column):
     (inputs / "mine.json").write_text("=listed")
-    (inputs / "list.csv").write_text("Scan;Centres\na.nii;mine.json\nb.nii;\n")
+    (inputs / "list.csv").write_text(f"Scan;{column}\na.nii;mine.json\nb.nii;\n")
     assert mask(output, inputs / "list.csv") == {"a.nii": "'=listed", "b.nii": "automatic"}
 
 

@@ -134,7 +134,8 @@ def test_corrected_centres_name_the_segments_and_doubt_shows(
     assert (
         run(*arguments, tmp_path / "a.seg.nrrd") == 0 and run(*arguments, tmp_path / "b.nii") == 0
     )
-    assert "Doubtful: T7, T9" in capfd.readouterr().out and (tmp_path / "a.png").exists()
+    assert "Doubtful: T9. Cut by the scan's end: T7?." in capfd.readouterr().out
+    assert (tmp_path / "a.png").exists()
     labels, header = nrrd.read(str(tmp_path / "a.seg.nrrd"), index_order="C")
     names = {header[f"Segment{n}_Name"]: int(header[f"Segment{n}_LabelValue"]) for n in range(5)}
     # The scan's end cuts one more, which has no centre.

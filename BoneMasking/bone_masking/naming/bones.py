@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from bone_masking.kinds import LEFT_SIDE, NO_SIDE, RIGHT_SIDE, Kind
+from bone_masking.kinds import LEFT_SIDE, NAME_OF_SIDE, NO_SIDE, RIGHT_SIDE, Kind
 from bone_masking.supervoxels.graph import Graph
+from bone_masking.supervoxels.graph_cut import best_labels
 from vertebra_labeler.shared.base.volume import Array
 
 from .skeleton import Skeleton
@@ -35,11 +36,13 @@ _JOINTS = (
 )
 # Costs are in the unit of one voxel's negative log chance, for each voxel face of contact.
 _JOINT_COST, _IMPOSSIBLE_COST = 3.0, 40.0
+_CUT_COST = 6.0
 _PIECE_COST = 100.0  # Of being a piece at all, so that a crumb needs strong evidence to stay.
 _LEAST_CHANCE = 0.005
 _SMOOTHING_ROUNDS, _MERGING_ROUNDS = 2, 4
 # A piece keeps a name that is this likely on average. Otherwise it is Other bone.
 _SURE_ENOUGH = 0.6
+_LEAST_TRUNK_VOXELS = 1500  # 5 mL.
 
 
 def kinds_and_sides(skeleton: Skeleton) -> tuple[Array, Array]:
@@ -51,10 +54,36 @@ def kinds_and_sides(skeleton: Skeleton) -> tuple[Array, Array]:
     costs = -np.log(chances + _LEAST_CHANCE) * skeleton.sizes[:, None]
     for _ in range(_MERGING_ROUNDS):
         names = _merged(skeleton.graph, names, skeleton.sizes, costs)
+    names = _parted_at_joints(skeleton.graph, names, costs)
     pieces = skeleton.graph.pieces(names)
     agreeing = np.bincount(pieces, skeleton.sizes * chances[np.arange(len(names)), names])
     sure = (agreeing >= _SURE_ENOUGH * np.bincount(pieces, skeleton.sizes))[pieces]
-    return np.where(sure, _KINDS[names], Kind.OTHER), np.where(sure, _SIDES[names], NO_SIDE)
+    kinds, sides = np.where(sure, _KINDS[names], Kind.OTHER), _SIDES[names]
+    kinds[_of_unknown_side(skeleton, kinds, sides)] = Kind.OTHER
+    return kinds, np.where(kinds == Kind.OTHER, NO_SIDE, sides)
+
+
+def _of_unknown_side(skeleton: Skeleton, kinds: Array, sides: Array) -> Array:
+    """The long bones of a scan that shows neither the trunk nor a pair of limbs to judge by."""
+    in_limb = np.isin(kinds, (Kind.HUMERUS, Kind.FEMUR))
+    in_trunk = (kinds >= Kind.VERTEBRA) & ~in_limb
+    left, right = (skeleton.middles[in_limb & (sides == side), 0] for side in NAME_OF_SIDE)
+    is_pair = len(left) > 0 and len(right) > 0 and left.min() > right.max()
+    return in_limb & (not is_pair and skeleton.sizes[in_trunk].sum() < _LEAST_TRUNK_VOXELS)
+
+
+def _parted_at_joints(graph: Graph, names: Array, costs: Array) -> Array:
+    """Moves the border of each two bones to where the mask is narrowest, by a graph cut.
+
+    The network sees too coarsely to find a joint, but the mask leaves most of one open.
+    """
+    names, ends = names.copy(), np.sort([names[graph.first], names[graph.second]], 0)
+    for one, other in np.unique(ends[:, ends[0] != ends[1]], axis=1).T:
+        both = (names == one) | (names == other)
+        among = graph.among(both)
+        is_one = best_labels(among, costs[both, other] - costs[both, one], _CUT_COST * among.area)
+        names[both] = np.where(is_one, one, other)
+    return names
 
 
 def _contact_costs() -> Array:

@@ -7,6 +7,8 @@ from bone_masking.naming.bones import kinds_and_sides
 from bone_masking.naming.skeleton import Skeleton
 from bone_masking.supervoxels.graph import Graph
 
+HIP = (90, {Kind.HIP_BONE: 1})
+
 
 def chain(*stretches, left=0.99):
     """Each stretch is a number of supervoxels, and the chances of their kinds."""
@@ -18,20 +20,30 @@ def chain(*stretches, left=0.99):
 
 
 def test_two_bones_meet_at_their_joint():
-    kinds, sides = kinds_and_sides(chain((90, {Kind.HIP_BONE: 1}), (60, {Kind.FEMUR: 1})))
+    kinds, sides = kinds_and_sides(chain(HIP, (60, {Kind.FEMUR: 1})))
     assert kinds.tolist() == [Kind.HIP_BONE] * 90 + [Kind.FEMUR] * 60
     assert (sides == LEFT_SIDE).all()
 
 
 def test_a_femur_never_runs_on_as_a_humerus():
-    skeleton = chain((90, {Kind.FEMUR: 1}), (40, {Kind.HUMERUS: 0.8, Kind.FEMUR: 0.2}))
-    assert (kinds_and_sides(skeleton)[0] == Kind.FEMUR).all()
+    skeleton = chain(HIP, (90, {Kind.FEMUR: 1}), (40, {Kind.HUMERUS: 0.8, Kind.FEMUR: 0.2}))
+    assert (kinds_and_sides(skeleton)[0][90:] == Kind.FEMUR).all()
+
+
+def test_the_border_moves_to_where_the_mask_is_narrowest():
+    skeleton = chain(HIP, (4, {Kind.HIP_BONE: 0.7, Kind.FEMUR: 0.3}), (60, {Kind.FEMUR: 1}))
+    skeleton.graph.area[89] = 5
+    assert kinds_and_sides(skeleton)[0].tolist() == [Kind.HIP_BONE] * 90 + [Kind.FEMUR] * 64
+
+
+def test_a_lone_shaft_is_given_no_side():
+    assert (kinds_and_sides(chain((90, {Kind.FEMUR: 1})))[0] == Kind.OTHER).all()
 
 
 def test_a_bone_of_doubtful_kind_or_side_is_other_bone():
     for skeleton in (
-        chain((90, {Kind.FEMUR: 0.5, Kind.HUMERUS: 0.4, Kind.OTHER: 0.1})),
-        chain((90, {Kind.FEMUR: 1}), left=0.55),
+        chain((90, {Kind.HIP_BONE: 0.5, Kind.SCAPULA: 0.4, Kind.OTHER: 0.1})),
+        chain(HIP, left=0.55),
     ):
         kinds, sides = kinds_and_sides(skeleton)
         assert (kinds == Kind.OTHER).all() and (sides == NO_SIDE).all()

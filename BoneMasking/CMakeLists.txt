@@ -5,6 +5,7 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Editor.py
   BoneMaskingLib/FolderSection.py
   BoneMaskingLib/OutputButtons.py
+  BoneMaskingLib/Painting/Brush.py
   BoneMaskingLib/Painting/Gestures.py
   BoneMaskingLib/Painting/Highlight.py
   BoneMaskingLib/Painting/Meshes.py
@@ -12,7 +13,10 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Painting/PaintOptions.py
   BoneMaskingLib/Painting/PaintTool.py
   BoneMaskingLib/Painting/Painter.py
+  BoneMaskingLib/Painting/PausedSurfaces.py
   BoneMaskingLib/Painting/Surfaces.py
+  BoneMaskingLib/Painting/Tour.py
+  BoneMaskingLib/Painting/TourControls.py
   BoneMaskingLib/Painting/Workspace.py
   BoneMaskingLib/Painting/__init__.py
   BoneMaskingLib/Panel.py
@@ -94,8 +98,17 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/painting/canvas.py
   bone_masking/painting/canvas_file.py
   bone_masking/painting/covering.py
+  bone_masking/painting/dense_levels.py
+  bone_masking/painting/growth.py
+  bone_masking/painting/labels.py
   bone_masking/painting/learning.py
+  bone_masking/painting/making.py
+  bone_masking/painting/measures.py
+  bone_masking/painting/opinion.py
+  bone_masking/painting/places.py
+  bone_masking/painting/review.py
   bone_masking/painting/strokes.py
+  bone_masking/painting/things.py
   bone_masking/painting/touch_up.py
   bone_masking/paper/__init__.py
   bone_masking/paper/comparisons.py
@@ -130,6 +143,8 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/training/review.py
   bone_masking/training/review_pictures.py
   bone_masking/training/run.py
+  bone_masking/training/second_opinion.py
+  bone_masking/training/seeded_errors.py
   bone_masking/training/skeletons.py
   bone_masking/training/supervoxel_samples.py
   bone_masking/training/synthesis.py
@@ -144,6 +159,9 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/BoneMasking.png
   Resources/UI/BoneMasking.ui
   Resources/UI/SupervoxelPaint.ui
+  bone_masking/painting/weights/MODEL_CARD.md
+  bone_masking/painting/weights/opinion.json
+  bone_masking/painting/weights/opinion.safetensors
   bone_masking/weights/MODEL_CARD.md
   bone_masking/weights/atlases.json
   bone_masking/weights/atlases.safetensors

@@ -9,7 +9,7 @@ VERSION_TAG = "SpineAndBone.Version"  # On the Bone segment of each mask of ours
 EFFECT_NAME = "Supervoxel paint"
 PARAMETER_DEFAULTS = {
     "BrushRadiusMm": "0",
-    "Coarseness": "0",
+    "Coarseness": "5",
     "ByVoxel": "0",
     "ShowOutlines": "0",
     "ShowRejected": "0",

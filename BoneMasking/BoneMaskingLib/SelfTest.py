@@ -29,9 +29,10 @@ def maskAndPaintSample(test: unittest.TestCase, logic: Any) -> None:
     try:
         editor.show(skeleton.node, volumeNode)
         editor.paint()
-        painter = editor.widget.effectByName(EFFECT_NAME).self().tool.workspace.painter
+        workspace = editor.widget.effectByName(EFFECT_NAME).self().tool.workspace
+        painter = workspace.painter
         inside = np.argwhere(before)[[before.sum() // 2]]
-        painter.paint(painter.canvas.under_brush(inside, 0, 0), False)
+        painter.paint(workspace.things.under_brush(inside, 0, 0), False)
         test.assertFalse(painter.target.read(inside)[0])
         editor.widget.undo()
         test.assertTrue(np.array_equal(skeleton.voxels(), before))

@@ -16,10 +16,7 @@ from vertebra_labeler.shared.running.worker_jobs import Matrix, Progress, load_s
 from .bone_mask import BoneMask, relabelled
 from .bone_names import LABEL_OF_LEVEL, OTHER_BONE_LABEL
 from .mask_files import write_mask
-from .painting.canvas import Canvas
-from .painting.canvas_file import canvas_to_text
-from .stages import DEFAULT_STAGES
-from .supervoxels.grid import working_scan
+from .painting.making import start_canvas, write_canvas
 
 if TYPE_CHECKING:
     from .masker import Masker
@@ -43,6 +40,7 @@ def mask(
     progress(0.4)
     points = None if centres is None else {level: np.array(p) for level, p in centres.items()}
     result = masker.mask(scan, vertebrae, points, doubtful, bones=bones)
+    start_canvas(scan, masker)
     progress(0.9)
     path = Path(voxels).with_name("labels.npy")
     np.save(path, result.labels.voxels)
@@ -58,21 +56,11 @@ def mask(
 
 def make_canvas(
     progress: Progress, voxels: str, affine: Matrix, model: str | None, device: str
-) -> str:
-    """Cuts the whole scan into supervoxels. Returns the path of their text."""
+) -> dict[str, str]:
+    """Cuts the whole scan into supervoxels. Returns the paths of their `text` and `whole` file."""
     progress(0.05)
     scan = load_scan(voxels, affine)
-    masker = _masker(model, device)
-    masker.labeller.check(scan)
-    progress(0.15)
-    parsed = masker.parse(working_scan(scan.reoriented()))
-    progress(0.35)
-    decision = masker.decide(parsed, DEFAULT_STAGES, {})
-    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.classifier)
-    progress(0.85)
-    path = Path(voxels).with_name("canvas.txt")
-    path.write_text(canvas_to_text(canvas))
-    return str(path)
+    return write_canvas(progress, scan, _masker(model, device), Path(voxels).parent)
 
 
 def stage_training_case(

@@ -52,6 +52,9 @@ class SupervoxelScan:
     features: Features
 
 
+Decided = tuple[SupervoxelScan, tuple[Array, Array]]  # With each supervoxel's logit and label.
+
+
 def parse(network: nn.Module, working: Volume) -> SupervoxelScan:
     """Runs the bone network over a working grid, and cuts what may be bone into supervoxels."""
     channels = Channels(working, bone_logits(network, working.voxels))
@@ -89,6 +92,7 @@ class Masker:
         )
         self.digest = digest_of(self.folder)
         self.labeller = Labeller(None, device, reduced_precision)
+        self._decided: Decided | None = None
 
     def load(self) -> str:
         """Reads the bone network now, and not at the first scan. Returns the model's digest."""
@@ -122,6 +126,7 @@ class Masker:
             UserError: If the scan or the centres cannot be used.
         """
         check_stages(stages)
+        self._decided = None
         upright = scan.reoriented()
         if centres is None and (vertebrae or bones or "prior" in stages or "zones" in stages):
             centres, doubtful = self._label(upright)  # It checks the scan too.
@@ -130,6 +135,7 @@ class Masker:
         centres = centres or {}
         parsed = self.parse(working_scan(upright))
         logits, chosen = self.decide(parsed, stages, centres)
+        self._decided = parsed, (logits, chosen)
         labels, ribs = chosen * np.uint8(OTHER_BONE_LABEL if vertebrae else 1), {}
         if bones and chosen.any():
             names = self._name(parsed, chosen, centres)
@@ -141,6 +147,12 @@ class Masker:
         self._split_vertebrae(parsed.channels.scan, mask.labels, centres)
         unnamed = Segment.other_bone() if bones else Segment(OTHER_BONE_LABEL)
         return with_segments(mask, unnamed, ribs, centres.keys() - doubtful)
+
+    def take_decided(self) -> Decided:
+        """Hands over the last mask's supervoxels, once. It is not part of the public API."""
+        decided, self._decided = self._decided, None
+        assert decided is not None
+        return decided
 
     def parse(self, working: Volume) -> SupervoxelScan:
         """The supervoxels of a working grid. It is not part of the public API."""

@@ -1,132 +1,91 @@
-"""A scripted annotator that always clicks the largest error, with supervoxels and with a brush.
+"""Counts the clicks that mend an error, with supervoxels and with a brush, and scores the review.
 
-The largest error is the wrong voxel with the most errors of its kind in the 5-voxel cube around it.
-A click that lowers Dice is undone but still counted, and that place is not tried again.
+Usage: PYTHONPATH=Testing python -m benchmarks.clicks DATA [--tuning] [--seed N]
 
-Usage: PYTHONPATH=Testing python -m benchmarks.clicks CASE_FOLDER [MODEL]
+An error is fixed when 90% of it is mended, and what is spilt is under 10% of its volume. With
+--tuning, it runs on the scans that guided the design, in place of the fresh ones.
 """
 
-import sys
-from pathlib import Path
+import argparse
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from bone_masking.evaluation.overlap import overlap
-from bone_masking.masker import Masker
-from bone_masking.painting.canvas import Canvas, VoxelPatch
-from bone_masking.painting.learning import learn
-from bone_masking.painting.strokes import Strokes
-from bone_masking.stages import DEFAULT_STAGES
-from bone_masking.supervoxels.grid import slices_of, working_scan
-from vertebra_labeler.reading import read_scan, read_volume
+from benchmarks.annotators import MOST_CLICKS, Mending, brush_clicks, supervoxel_clicks
+from benchmarks.wrong_masks import FRESH_SCANS, TUNING_SCANS, HeldOutScan
+from bone_masking.painting.review import review_stops
 
-COUNTS = (0, 10, 30, 100)
+SEEDED_PER_KIND = 4  # In each scan.
+STOPS = 10
+SCORINGS = {True: "Every voxel counts", False: "The blurred rim counts neither way"}
 
 
-def brush(scan, radius):
-    def footprint(spot):
-        box = scan.around(scan.to_lps(spot), radius)
-        start = np.rint(scan.to_index(box.affine[:3, 3])).astype(int)
-        return VoxelPatch(
-            start, np.linalg.norm(box.points() - scan.to_lps(spot), axis=-1) <= radius
+@dataclass(frozen=True)
+class Result:
+    missed: bool
+    real: bool
+    millilitres: float
+    reviewed: float  # How much of that lies in the review's first stops.
+    clicks: dict  # For each scoring, with supervoxels and with the brush.
+
+
+def results_of(wrong):
+    canvas = wrong.things.canvas
+    in_stops = np.zeros(canvas.count, bool)
+    for stop in review_stops(wrong.things, canvas.automatic, in_stops.copy())[:STOPS]:
+        in_stops[stop.supervoxels] = True
+    voxel = canvas.scan.spacing.prod() / 1000
+    for error in wrong.errors:
+        mendings = {scoring: Mending(wrong, error, scoring) for scoring in SCORINGS}
+        yield Result(
+            error.missed,
+            error.what != "seeded",
+            len(error.indices) * voxel,
+            in_stops[canvas.owners(error.indices)].sum() * voxel,
+            {
+                scoring: (supervoxel_clicks(wrong.things, mending), brush_clicks(mending))
+                for scoring, mending in mendings.items()
+            },
         )
 
-    return footprint
+
+def score(scan, seed):
+    seeder = scan.seeder(seed)
+    seeded = seeder.false(SEEDED_PER_KIND)
+    seeded += seeder.missed(len(seeded))
+    results = [*results_of(scan.with_seeded(seeder, seeded)), *results_of(scan.with_real())]
+    print(f"{scan.name}: {len(results)} errors", flush=True)
+    return results
 
 
-def supervoxels(canvas, level, radius):
-    return lambda spot: canvas.piece(canvas.under_brush(spot[None], radius, level))
-
-
-def annotate(start, truth, tools):
-    """Dice after each of 100 clicks, and the last mask. Each click takes the best of `tools`."""
-    mask, tried = start.copy(), np.zeros(truth.shape, bool)
-    sizes = np.zeros(truth.shape, np.float32)
-
-    def measure(low, high):
-        box = slices_of(np.maximum(low - 4, 0), high + 4)
-        signed = (truth[box] * 1.0 - mask[box]) * ~tried[box]
-        found = ndimage.uniform_filter(signed, 5, mode="constant") * signed
-        inner = np.maximum(low - 2, 0)
-        sizes[slices_of(inner, high + 2)] = found[
-            slices_of(inner - np.maximum(low - 4, 0), high + 2 - np.maximum(low - 4, 0))
-        ]
-
-    measure(np.zeros(3, int), np.array(truth.shape))
-    both, total = (mask & truth).sum(), mask.sum() + truth.sum()
-    scores = [2 * both / total]
-    for _ in range(COUNTS[-1]):
-        spot = np.array(np.unravel_index(sizes.argmax(), sizes.shape))
-        label, options = truth[tuple(spot)], []
-        for piece in (tool(spot) for tool in tools):
-            box = slices_of(piece.start, piece.start + piece.mask.shape)
-            flips, sign = piece.mask & (mask[box] != label), 1 if label else -1
-            counts = both + sign * (flips & truth[box]).sum(), total + sign * flips.sum()
-            options.append((2 * counts[0] / counts[1], counts, piece, box))
-        dice, counts, piece, box = max(options, key=lambda option: option[0])
-        if dice > scores[-1]:
-            mask[box][piece.mask], (both, total) = label, counts
-        else:
-            tried[box] |= piece.mask
-        scores.append(2 * both / total)
-        measure(piece.start, piece.start + piece.mask.shape)
-    return scores, mask
-
-
-def main(case, model):
-    scan, truth = read_scan(case / "ct.nii.gz"), read_volume(case / "bone.nii.gz").voxels > 0
-    masker = Masker(model)
-    parsed = masker.parse(working_scan(scan))
-    decision = masker.decide(parsed, DEFAULT_STAGES, masker.labeller.label(scan).centres)
-    canvas = Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, masker.classifier)
-    families = {
-        "brush": {f"{mm} mm": brush(scan, mm) for mm in (2, 3, 4.5, 6, 8, 11, 15, 20)},
-        "supervoxels": {
-            f"size {level}, {mm} mm": supervoxels(canvas, level, mm)
-            for level, mm in (
-                (0, 0),
-                (1, 0),
-                (2, 0),
-                (3, 0),
-                (4, 0),
-                (0, 5),
-                (0, 10),
-                (0, 20),
-                (4, 20),
-            )
-        },
-    }
-    automatic = masker.mask(scan).labels.voxels > 0
-    for title, start in (
-        ("From the automatic mask", automatic),
-        ("From nothing", automatic & False),
-    ):
-        print(f"{title}: Dice after {COUNTS} clicks")
-        curves = {}
-        for family, tools in families.items():
-            runs = {name: annotate(start, truth, [tool]) for name, tool in tools.items()}
-            best = max(runs, key=lambda name: runs[name][0][-1])
-            varied, mask = annotate(start, truth, list(tools.values()))
-            for name, scores in ((best, runs[best][0]), ("best at each click", varied)):
-                curves[family, name == best] = scores
-                print(f"  {family}, {name}: " + ", ".join(f"{scores[n]:.3f}" for n in COUNTS))
-        for fixed in (True, False):
-            needed = np.searchsorted(curves["supervoxels", fixed], curves["brush", fixed][-1])
+def report(results):
+    groups = {"All": results}
+    for real, origin in ((False, "Seeded"), (True, "Real")):
+        groups[origin] = [result for result in results if result.real == real]
+        for missed, kind in ((True, "missed"), (False, "false")):
+            groups[f"{origin}, {kind}"] = [r for r in groups[origin] if r.missed == missed]
+    groups = {name: group for name, group in groups.items() if group}
+    for scoring, title in SCORINGS.items():
+        print(f"\n{title}. Supervoxels / brush:")
+        for name, group in groups.items():
+            clicks = np.array([result.clicks[scoring] for result in group])
+            figures = np.median(clicks, 0), clicks.sum(0), (clicks == MOST_CLICKS).sum(0)
+            median, total, unfixed = (f"{ours:g} / {brush:g}" for ours, brush in figures)
             print(
-                f"  clicks to match the brush's 100, {'one size' if fixed else 'any size'}: "
-                f"{needed if needed <= 100 else 'over 100'}"
+                f"  {name}, {len(group)} errors: median {median}, total {total} "
+                f"({np.divide(*clicks.sum(0)):.3f}), not fixed in {MOST_CLICKS} clicks {unfixed}"
             )
-        lesson = learn(
-            canvas,
-            lambda index, mask=mask: mask[tuple(index.T)],
-            Strokes.none(canvas, start is automatic),
-        )
-        for piece, label in ((lesson.added, True), (lesson.removed, False)):
-            if piece:
-                mask[tuple(piece.indices().T)] = label
-        print(f"  then Learn from my strokes: {overlap(mask, truth)['dice']:.3f}")
+    print(f"\nThe share of the errors' volume in the review's first {STOPS} stops:")
+    for name, group in groups.items():
+        wrong, held = np.sum([(result.millilitres, result.reviewed) for result in group], 0)
+        print(f"  {name}: {held / wrong:.3f} of {wrong:.0f} mL")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else None)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    names = TUNING_SCANS if options.tuning else FRESH_SCANS
+    report([r for name in names for r in score(HeldOutScan(options.data, name), options.seed)])

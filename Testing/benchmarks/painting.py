@@ -36,26 +36,33 @@ def report(name, times):
 
 def time_strokes(user, annotator, spots, title, view=None):
     """Hovers, then drags 30 pixels, at each spot. Every other stroke erases."""
-    hovers, steps, presses, releases, settling = [], [], [], [], []
+    times = {name: [] for name in ("hover", "step", "press", "release", "afterwards", "undo")}
     for number, spot in enumerate(spots):
         keys = Qt.ControlModifier if number % 2 else Qt.NoModifier
-        shown = user.hover(annotator.world(spot), view)
+        shown = view or user.application.views["Yellow"]
+        if not view:
+            shown.node.JumpSliceByOffsetting(*annotator.world(spot))
         path = [shown.pointAt(annotator.world(spot)) + QPoint(0, 3 * n) for n in range(10)]
-        hovers += [seconds(QTest.mouseMove, shown, point) for point in reversed(path)]
-        presses.append(seconds(QTest.mousePress, shown, Qt.LeftButton, keys, path[0]))
-        steps += [seconds(QTest.mouseMove, shown, point) for point in path[1:]]
-        releases.append(seconds(QTest.mouseRelease, shown, Qt.LeftButton, keys, path[-1]))
-        time.sleep(0.1)
-        settling.append(seconds(user.settle))
+        times["hover"] += [seconds(QTest.mouseMove, shown, point) for point in reversed(path)]
+        times["press"].append(seconds(QTest.mousePress, shown, Qt.LeftButton, keys, path[0]))
+        times["step"] += [seconds(QTest.mouseMove, shown, point) for point in path[1:]]
+        times["release"].append(seconds(QTest.mouseRelease, shown, Qt.LeftButton, keys, path[-1]))
+        times["afterwards"].append(longest_turn(user, annotator))
+        if number % 4 == 3:
+            times["undo"].append(seconds(user.widget("editor").undo))
+            annotator.waitForMeshes()
     print(title)
-    for name, times in (
-        ("hover", hovers),
-        ("step", steps),
-        ("press", presses),
-        ("release", releases),
-        ("3D update", settling),
-    ):
-        report(f"  {name}", times)
+    for name, values in times.items():
+        report(f"  {name}", values)
+
+
+def longest_turn(user, annotator):
+    """The longest that the event loop is held up, while the meshes catch up with an edit."""
+    time.sleep(0.1)
+    turns = [seconds(user.application.processEvents)]
+    while not annotator.workspace.meshes.upToDate:
+        turns.append(seconds(user.application.processEvents))
+    return max(turns)
 
 
 def time_module(user, annotator):
@@ -63,33 +70,27 @@ def time_module(user, annotator):
         write_image_file(Path(folder) / "large.nii", on_grid(read_scan(SAMPLE), (400, 512, 512)))
         annotator.lookAt(user.load(Path(folder) / "large.nii"))
     timed("Mask bones, first click, 512x512x400", annotator.mask)
-    timed("Second click", annotator.mask)
-    timed("Paint supervoxels, until ready", annotator.startPainting)
+    timed("Paint supervoxels at once, until ready", annotator.startPainting)
+    timed("Then until the meshes show", annotator.waitForMeshes)
     bone = np.argwhere(annotator.voxels())
-    spots = iter(bone[np.random.default_rng(0).choice(len(bone), (6, 16))])
-    for size, radius in ((0, 0), (2, 0), (0, 5)):
-        annotator.set("size", size)
-        annotator.set("radius", radius)
-        time_strokes(user, annotator, next(spots), f"Size {size}, radius {radius} mm")
-    annotator.set("radius", 0)
+    spots = iter(bone[np.random.default_rng(0).choice(len(bone), (6, 20))])
+    time_strokes(user, annotator, next(spots), "Default settings")
     time_strokes(user, annotator, next(spots), "In 3D", user.application.threeDView)
+    annotator.set("size", 0)
+    for radius in (0, 5):
+        annotator.set("radius", radius)
+        time_strokes(user, annotator, next(spots), f"Single supervoxels, radius {radius} mm")
     user.click("byVoxel")
     for radius in (0, 20):
         annotator.set("radius", radius)
         time_strokes(
             user, annotator, next(spots), f"Scribbles, radius {radius} mm (the cut is the release)"
         )
-    time.sleep(0.1)
-    user.settle()
-    timed("Learn from my strokes", user.click, "learn")
-    time.sleep(0.1)
-    user.settle()
-    timed("Next doubtful region", user.click, "nextDoubtful")
-    timed("Undo", user.click, "undo")
-    timed("Outlines in three views", user.click, "outlines")
-    user.click("outlines")
-    user.click("byVoxel")
-    annotator.set("radius", 0)
+    outlines = user.widget("outlines")
+    report("Outlines in three views", [seconds(outlines.click) for _ in range(40)][::2])
+    for name in ("learn", "review"):
+        report(name.title(), [seconds(user.widget(name).click) for _ in range(5)])
+    report("Skipping to the next stop", [seconds(user.widget("skipPlace").click) for _ in range(3)])
 
 
 def take_screenshots(user, annotator, folder):
@@ -103,17 +104,11 @@ def take_screenshots(user, annotator, folder):
     user.application.threeDView.camera.Zoom(1.25)
     user.screenshot(folder / "BoneMasking.png")
 
-    for key in annotator.segmentation.GetSegmentation().GetSegmentIDs()[1:]:
-        annotator.segmentation.GetDisplayNode().SetSegmentVisibility(key, False)
     annotator.startPainting()
-    annotator.set("size", 2)
-    for name in ("outlines", "rejected"):
-        user.click(name)
-    spot = np.array([2.0, -72, -172])
+    user.click("review")
     for view in user.application.views.values():
         view.node.SetFieldOfView(*np.multiply(view.node.GetFieldOfView(), [0.35, 0.35, 1]))
-        view.node.JumpSliceByCentering(*spot)
-    user.hover(spot)
+    annotator.waitForMeshes()
     user.screenshot(folder / "SupervoxelPaint.png")
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from bone_masking.painting.canvas_file import canvas_from_text
 from bone_masking.painting.strokes import Strokes
+from bone_masking.painting.things import THING_LEVEL, Things
 from samples import ROOT
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.evidence import Evidence
@@ -44,3 +45,10 @@ def test_supervoxels_and_strokes_own_the_same_voxels(painted_scan):
     assert np.array_equal(canvas.piece(strokes.painted).indices(), np.load(STORED / "painted.npy"))
     assert strokes.scribbles.tolist() == [[1, 2, 3, 1]]
     assert canvas_from_text((STORED / "canvas.txt").read_text(), painted_scan.voxels + 1) is None
+
+
+def test_stored_supervoxels_group_into_things(painted_scan):
+    canvas = canvas_from_text((STORED / "canvas.txt").read_text(), painted_scan.voxels)
+    groups = Things.of(canvas, canvas.automatic).groups[THING_LEVEL]
+    volumes = np.bincount(groups, canvas.millilitres * canvas.automatic)
+    assert volumes.max() > 0.4 * volumes.sum() > 0

@@ -1,5 +1,7 @@
 """Works the Bone Masking panel, and reads its results through Slicer's own functions."""
 
+import time
+
 import numpy as np
 import slicer
 import vtk
@@ -43,6 +45,11 @@ class Annotator:
         options, message = (self.user.widget(n) for n in ("paintOptions", "supervoxel_message"))
         self.user.waitUntil(lambda: options.isEnabled() or message.text())
         assert options.isEnabled(), message.text()
+
+    def waitForMeshes(self):
+        time.sleep(0.1)  # The effect lets quick strokes share one update.
+        self.user.settle()
+        self.user.waitUntil(lambda: self.workspace.meshes.upToDate)
 
     def voxels(self, segmentId="Bone", segmentation=None):
         """On the volume's grid."""

@@ -18,6 +18,9 @@ _VIEW_EVENTS = (
     "LeftButtonPressEvent",
     "LeftButtonReleaseEvent",
     "MouseMoveEvent",
+    "MouseWheelForwardEvent",
+    "MouseWheelBackwardEvent",
+    "KeyPressEvent",
     "LeaveEvent",
 )
 registered = []

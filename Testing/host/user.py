@@ -5,8 +5,11 @@ import time
 import numpy as np
 import slicer
 from PySide6 import QtWidgets
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
+
+_WHEEL_NOTCH = 120
 
 
 class User:
@@ -90,6 +93,15 @@ class User:
         QTest.mouseMove(view, view.pointAt(point))
         self.settle()
         return view
+
+    def turnWheel(self, view, point, notches, keys=Qt.NoModifier):
+        """Over a RAS point. Positive notches turn it away from the user."""
+        at = QPointF(view.pointAt(point))
+        turn = QPoint(0, _WHEEL_NOTCH if notches > 0 else -_WHEEL_NOTCH)
+        for _ in range(abs(notches)):
+            event = QWheelEvent(at, at, QPoint(), turn, Qt.NoButton, keys, Qt.NoScrollPhase, False)
+            QtWidgets.QApplication.sendEvent(view, event)
+        self.settle()
 
     def drag(self, start, end=None, keys=Qt.NoModifier, view=None):
         """Between RAS points, by default in the sagittal view. Without `end`, a click."""

@@ -5,6 +5,8 @@ import vtk
 from PySide6 import QtCore, QtGui, QtWidgets
 from vtk.util.numpy_support import vtk_to_numpy
 
+_KEY_NAMES = {QtCore.Qt.Key_Plus: "plus", QtCore.Qt.Key_Minus: "minus"}
+
 
 class View(QtWidgets.QWidget):
     def __init__(self, size):
@@ -65,6 +67,15 @@ class View(QtWidgets.QWidget):
 
     def mouseDoubleClickEvent(self, event):
         self._forward(event, "LeftButtonDoubleClickEvent")
+
+    def wheelEvent(self, event):
+        way = "Forward" if event.angleDelta().y() > 0 else "Backward"
+        self._forward(event, f"MouseWheel{way}Event")
+
+    def keyPressEvent(self, event):
+        if name := _KEY_NAMES.get(event.key()):
+            self._interactor.SetKeySym(name)
+            self._interactor.InvokeEvent("KeyPressEvent")
 
     def _forward(self, event, name):
         point = event.position().toPoint()

@@ -89,7 +89,7 @@ class TestMask:
         automatic = painter.canvas.automatic
         assert (painted & labels & ~automatic).any() and (painted & ~labels & automatic).any()
         user.click("learn")
-        assert "Added" in user.widget("supervoxel_message").text()
+        painting.workspace.tour.applyAll()
         assert np.array_equal(painter.labels()[painted], labels[painted])
 
     def test_painting_goes_on(self, user, painting):

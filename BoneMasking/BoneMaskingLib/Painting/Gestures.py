@@ -7,9 +7,11 @@ import numpy as np
 import slicer
 import vtk
 
+from bone_masking.painting.things import THING_LEVEL
 from SpineAndBoneLib.Geometry import worldToIndex
 from vertebra_labeler.shared.base.volume import Array, transform
 
+from .Brush import Brush
 from .Highlight import Highlight
 from .Meshes import Meshes
 from .Painter import Painter
@@ -17,20 +19,40 @@ from .PaintOptions import PaintOptions
 
 _EVENTS = vtk.vtkCommand
 _PIXELS_PER_RAY = 4  # A supervoxel is wider than this at any usual zoom.
+_COLOUR_OF_LABEL = {True: (0.2, 1.0, 0.6), False: (1.0, 0.3, 0.9)}
+# As in Slicer's Paint effect. With Shift, macOS turns the wheel sideways.
+_STEP_OF_WHEEL = {
+    _EVENTS.MouseWheelForwardEvent: 1,
+    _EVENTS.MouseWheelLeftEvent: 1,
+    _EVENTS.MouseWheelBackwardEvent: -1,
+    _EVENTS.MouseWheelRightEvent: -1,
+}
+_STEP_OF_KEY = {
+    "plus": 1,
+    "equal": 1,
+    "KP_Add": 1,
+    "minus": -1,
+    "underscore": -1,
+    "KP_Subtract": -1,
+}
 
 
 class Gestures:
-    def __init__(self, effect: Any, painter: Painter, options: PaintOptions, meshes: Meshes):
+    def __init__(
+        self, effect: Any, painter: Painter, brush: Brush, options: PaintOptions, meshes: Meshes
+    ):
         self._effect = effect
         self._painter = painter
+        self._brush = brush
         self._options = options
         self._meshes = meshes
         self._canvas = painter.canvas
         self._volumeNode = painter.target.volumeNode
-        self.highlight = Highlight(self._canvas, self._volumeNode)
+        self.highlight = Highlight("Supervoxel highlight", self._canvas, self._volumeNode)
         self._label = True
+        self._cursor: tuple[Any, Array] | None = None  # The view and pixel of the last hover.
         self._lastPixel: Array | None = None  # Set while the button is down.
-        self._scribble: list[Array] = []
+        self._path: list[Array] = []  # The positions of the stroke so far.
         # Painted on release, as each change makes Slicer copy the whole labelmap.
         self._stroke = np.zeros(self._canvas.count, bool)
 
@@ -39,7 +61,7 @@ class Gestures:
         return self._lastPixel is not None
 
     def handle(self, interactor: Any, event: int, viewWidget: Any) -> bool:
-        """Acts on a mouse event. Returns True if the view should not act on it too."""
+        """Acts on an event of the mouse or keys. Returns True if the view should not act too."""
         pixel = np.array(interactor.GetEventPosition(), float)
         if event == _EVENTS.LeftButtonReleaseEvent:
             return self.finish()
@@ -47,41 +69,81 @@ class Gestures:
             if event == _EVENTS.MouseMoveEvent:
                 self._drag(viewWidget, pixel)
             return event == _EVENTS.MouseMoveEvent
-        if event == _EVENTS.LeaveEvent or interactor.GetShiftKey() or interactor.GetAltKey():
+        if event == _EVENTS.LeaveEvent or interactor.GetAltKey():
+            self._cursor = None
             self.highlight.hide()
             return False
         self._label = not interactor.GetControlKey()
+        if step := _sizeStep(interactor, event):
+            return self._resize(step)
         if event == _EVENTS.MouseMoveEvent:
-            self._hover(self._positions(viewWidget, pixel, pixel))
+            self._cursor = viewWidget, pixel
+            self._hover()
         # A quick second click arrives as a double click, which would maximise the view.
         elif event in (_EVENTS.LeftButtonPressEvent, _EVENTS.LeftButtonDoubleClickEvent):
-            return self._press(viewWidget, pixel)
+            return not interactor.GetShiftKey() and self._press(viewWidget, pixel)
         return False
+
+    def onViewChanged(self, viewWidget: Any) -> None:
+        """Scrolling brings something else under a cursor that has not moved."""
+        if self._cursor and self._cursor[0] == viewWidget and not self.dragging:
+            self._hover()
 
     def finish(self) -> bool:
         """Ends the stroke in progress, if there is one."""
-        dragging = self.dragging
-        scribble = self._scribble
-        stroke = self._stroke
+        if not self.dragging:
+            return False
+        path, stroke = self._path, self._stroke
         self._lastPixel = None
-        self._scribble = []
+        self._path = []
         self._stroke = np.zeros_like(stroke)
-        if dragging:
-            self.highlight.hide()
-        if not self._painter.target.segment:
-            return dragging
-        if scribble:
-            self._painter.scribble(np.concatenate(scribble), self._label, self._options.radius)
+        self.highlight.hide()
+        if not (path and self._painter.target.segment):
+            return True
+        if self._options.byVoxel:
+            self._painter.scribble(np.concatenate(path), self._label, self._options.radius)
+            return True
+        if self._brush.level >= THING_LEVEL:
+            stroke = self._painter.withFringe(stroke, self._label)
+        self._brush.stayAt(path[-1][-1])
         self._painter.paint(stroke, self._label)
-        return dragging
+        return True
+
+    def _hover(self) -> None:
+        """Shows what a click would take, where the cursor last was."""
+        positions = self._underCursor()
+        if len(positions):
+            self._brush.moveTo(positions[0])
+            chosen = self._brush.selection(positions, positions[0])
+            self.highlight.showSupervoxels(chosen, _COLOUR_OF_LABEL[self._label])
+        else:
+            self.highlight.hide()
+
+    def _underCursor(self) -> Array:
+        """The one position that a click would paint by supervoxel, or none."""
+        if self._cursor is None or self._options.byVoxel:
+            return np.zeros((0, 3))
+        viewWidget, pixel = self._cursor
+        return self._positions(viewWidget, pixel, pixel)
+
+    def _resize(self, step: int) -> bool:
+        positions = self._underCursor()
+        if len(positions):
+            self._brush.resize(positions[0], step)
+            self._hover()
+        return bool(len(positions))
 
     def _press(self, viewWidget: Any, pixel: Array) -> bool:
+        positions = self._positions(viewWidget, pixel, pixel)
         # In 3D, a drag that starts on nothing turns the camera.
-        if not len(self._positions(viewWidget, pixel, pixel)) and not _isSlice(viewWidget):
+        if not len(positions) and not _isSlice(viewWidget):
             return False
         if self._effect.confirmCurrentSegmentVisible() == self._effect.ConfirmedWithoutDialog:
+            if len(positions):
+                self._brush.moveTo(positions[0])
             self._lastPixel = pixel
             self._drag(viewWidget, pixel)
+            self._painter.beginEdit()  # The copy for undo is made while the button is still down.
         return True
 
     def _drag(self, viewWidget: Any, pixel: Array) -> None:
@@ -90,21 +152,13 @@ class Gestures:
         self._lastPixel = pixel
         if not len(positions):
             return
+        self._path.append(positions)
+        colour = _COLOUR_OF_LABEL[self._label]
         if self._options.byVoxel:
-            self._scribble.append(positions)
-            self.highlight.showScribble(np.concatenate(self._scribble), self._label)
+            self.highlight.showScribble(np.concatenate(self._path), colour)
         else:
-            self._stroke |= self._underBrush(positions)
-            self.highlight.showSupervoxels(self._stroke.copy(), self._label)
-
-    def _hover(self, positions: Array) -> None:
-        if self._options.byVoxel or not len(positions):
-            self.highlight.hide()
-        else:
-            self.highlight.showSupervoxels(self._underBrush(positions), self._label)
-
-    def _underBrush(self, positions: Array) -> Array:
-        return self._canvas.under_brush(positions, self._options.radius, self._options.level)
+            self._stroke |= self._brush.selection(positions, self._path[0][0])
+            self.highlight.showStroke(self._stroke.copy(), colour)
 
     def _positions(self, viewWidget: Any, start: Array, end: Array) -> Array:
         """The places in the scan that the cursor passed over, leaving no voxel out."""
@@ -156,6 +210,13 @@ class DoubleClicksIn3D:
 
         tag = interactor.AddObserver(event, forward, 1.0)
         return interactor, tag
+
+
+def _sizeStep(interactor: Any, event: int) -> int:
+    """1 or -1 for an event that asks for more or less, and otherwise 0."""
+    if event == _EVENTS.KeyPressEvent:
+        return _STEP_OF_KEY.get(interactor.GetKeySym(), 0)
+    return _STEP_OF_WHEEL.get(event, 0) if interactor.GetShiftKey() else 0
 
 
 def _isSlice(viewWidget: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import time
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,19 @@ import vtk
 from scipy.special import expit
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from bone_masking.painting.canvas import Canvas
+from bone_masking.painting.dense_levels import Kind
+from bone_masking.painting.things import Things
 from bone_masking.supervoxels.channels import compressed
 from bone_masking.supervoxels.grid import slices_of
-from SpineAndBoneLib.Geometry import volumeAffine
+from SpineAndBoneLib.Geometry import indexToWorld
 from vertebra_labeler.shared.base.volume import Array
 
-from .Surfaces import TemporaryModel, placed, surfaceOf
+from .Surfaces import TemporaryModel, placed, surfaceOf, workingAffine
 
 LABEL, PROBABILITY, HIDDEN = "label", "probability", "hidden"
 COLOURINGS = (LABEL, PROBABILITY, HIDDEN)  # In the order of the effect's menu.
 _TILE = 48  # Working voxels along a tile's side.
+_BUILDING_SECONDS = 0.01
 _DENSE_HU = 200
 _DOUBTFUL_LOGIT = -1  # A chance of bone above one in four.
 _RIM_SHARE = 0.15  # A supervoxel with more of its surface against bone is that bone's rim.
@@ -32,8 +35,9 @@ _OPACITY_OF_HU = {-400: 0, -100: 0.0015, 120: 0.002, 500: 0.03}  # The meshes mu
 class Meshes:
     """The supervoxels' surface, in tiles, so that a stroke rebuilds only those that it touches."""
 
-    def __init__(self, canvas: Canvas, volumeNode: Any):
-        self._canvas = canvas
+    def __init__(self, things: Things, volumeNode: Any):
+        self._things = things
+        self._canvas = things.canvas
         self._volumeNode = volumeNode
         self._model = TemporaryModel("Supervoxels")
         self._model.display.SetActiveScalar("colours", vtk.vtkAssignAttribute.POINT_DATA)
@@ -42,16 +46,55 @@ class Meshes:
         self._model.display.SetAmbient(0.15)
         # Each tile's surface, and the supervoxel of each of its points.
         self._tiles: dict[tuple[int, ...], tuple[Any, Array]] = {}
-        self._shades = np.random.default_rng(0).uniform(_DARKEST_SHADE, 1, canvas.count)
-        self._affine = self._toRas()
-        self.shown = np.zeros(canvas.count, bool)
+        self._staleTiles: set[tuple[int, ...]] = set()
+        self._shades = np.random.default_rng(0).uniform(_DARKEST_SHADE, 1, self._canvas.count)
+        self._affine = workingAffine(self._canvas, volumeNode)
+        self.shown = np.zeros(self._canvas.count, bool)
+        self._labels = self.shown
+        self._look = LABEL, 0
+        self._state: object = None
+        self.upToDate = True
 
-    def update(self, labels: Array, colouring: str, withRejected: bool, level: int) -> None:
-        """Shows the labelled supervoxels. `withRejected` adds the dense or doubtful ones."""
-        shown = labels.copy()
-        if withRejected:
-            shown[: len(self._canvas.logits)] |= self._rejected
-        self._updateTiles(shown)
+    def want(self, labels: Array, colouring: str, withRejected: bool, level: int) -> None:
+        """Says what `build` is to show. `withRejected` adds the dense or doubtful supervoxels."""
+        farCorner = indexToWorld(self._volumeNode, self._canvas.scan.shape)  # It shows any move.
+        state = labels.tobytes(), colouring, withRejected, level, farCorner.tobytes()
+        if state != self._state:
+            self._state = state
+            self._labels = labels
+            self._look = colouring, level
+            self._markStale(labels | self._rejected if withRejected else labels)
+            self.upToDate = False
+
+    def build(self) -> bool:
+        """Builds for a moment, so that painting can go on meanwhile. Returns whether it is done."""
+        deadline = time.perf_counter() + _BUILDING_SECONDS
+        while self._staleTiles:
+            tile = self._staleTiles.pop()
+            self._tiles[tile] = self._meshed(np.array(tile) * _TILE - 1)
+            if time.perf_counter() > deadline:
+                return False
+        if not self.upToDate:
+            self._show(*self._look)
+            self.upToDate = True
+        return True
+
+    def remove(self) -> None:
+        self._model.remove()
+
+    def _markStale(self, shown: Array) -> None:
+        affine = workingAffine(self._canvas, self._volumeNode)
+        if not np.allclose(self._affine, affine):  # The volume has moved, so all are stale.
+            self._affine = affine
+            self._tiles = {}
+            self.shown = np.zeros_like(shown)
+        changed = self._canvas.boxes[shown != self.shown].astype(int)
+        self.shown = shown
+        spans = np.c_[changed[:, 0] // _TILE, changed[:, 1] // _TILE + 1]
+        for span in np.unique(spans, axis=0).tolist():
+            self._staleTiles.update(itertools.product(*map(range, span[:3], span[3:])))
+
+    def _show(self, colouring: str, level: int) -> None:
         tiles = [tile for tile in self._tiles.values() if len(tile[1])]
         if colouring == HIDDEN or not tiles:
             self._model.hide()
@@ -61,41 +104,21 @@ class Meshes:
             joiner.AddInputData(surface)
         joiner.Update()
         owners = np.concatenate([owners for _, owners in tiles])
-        colours = numpy_to_vtk(self._colours(labels, colouring, level)[owners], deep=True)
+        colours = numpy_to_vtk(self._colours(colouring, level).take(owners, 0), deep=True)
         colours.SetName("colours")
         joiner.GetOutput().GetPointData().SetScalars(colours)
         self._model.show(joiner.GetOutput(), self._volumeNode)
 
-    def _updateTiles(self, shown: Array) -> None:
-        if not np.allclose(self._affine, self._toRas()):  # The volume has moved, so all are stale.
-            self._affine = self._toRas()
-            self._tiles = {}
-            self.shown = np.zeros_like(shown)
-        changed = self._canvas.boxes[shown != self.shown].astype(int)
-        self.shown = shown
-        spans = np.c_[changed[:, 0] // _TILE, changed[:, 1] // _TILE + 1]
-        stale: set[tuple[int, ...]] = set()
-        for span in np.unique(spans, axis=0).tolist():
-            stale.update(itertools.product(*map(range, span[:3], span[3:])))
-        for tile in stale:
-            self._tiles[tile] = self._meshed(np.array(tile) * _TILE - 1)
-
     @functools.cached_property
     def _rejected(self) -> Array:
-        """The dense or doubtful candidates, but not the rims of bones, which would hide them."""
-        features = self._canvas.features
-        bone = self._canvas.logits > 0
-        doubtful = self._canvas.logits > _DOUBTFUL_LOGIT
-        dense = features.columns["intensity: mean"] > compressed(np.array(_DENSE_HU))
-        rim = features.graph.neighbour_means(bone.astype(float), features.graph.area) > _RIM_SHARE
-        return bone | ((dense | doubtful) & ~rim)
-
-    def remove(self) -> None:
-        self._model.remove()
-
-    def _toRas(self) -> Array:
-        toScan = np.linalg.solve(self._canvas.scan.affine, self._canvas.channels.scan.affine)
-        return volumeAffine(self._volumeNode) @ toScan
+        """What is dense or like bone, but not the rims of bones, which would hide them."""
+        things, measures = self._things, self._canvas.measures
+        masked = (things.kinds == Kind.MASKED).astype(float)
+        dense = measures.density > compressed(np.array(_DENSE_HU))
+        rim = measures.graph.neighbour_means(masked, measures.graph.area) > _RIM_SHARE
+        return (things.kinds >= Kind.MISSED) | (
+            (dense | (self._canvas.all_logits > _DOUBTFUL_LOGIT)) & ~rim
+        )
 
     def _meshed(self, start: Array) -> tuple[Any, Array]:
         """A tile's surface, and the supervoxel of each of its points."""
@@ -121,13 +144,10 @@ class Meshes:
         normals.Update()
         return placed(normals.GetOutput(), self._affine), labels[tuple(inner.T)]
 
-    def _colours(self, labels: Array, colouring: str, level: int) -> Array:
-        canvas = self._canvas
-        chance = labels.astype(float)
-        if colouring == PROBABILITY:
-            chance = np.pad(expit(canvas.logits), (0, canvas.count - len(canvas.logits)))
+    def _colours(self, colouring: str, level: int) -> Array:
+        chance = expit(self._canvas.all_logits) if colouring == PROBABILITY else self._labels * 1.0
         colours = [np.interp(chance, (0, 0.5, 1), ramp) for ramp in _COLOUR_RAMP.T]
-        shades = self._shades[canvas.group_of(np.arange(canvas.count), level)]
+        shades = self._shades[self._things.groups[level]]
         return (np.transpose(colours) * shades[:, None]).astype(np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""The outlines of all supervoxels in the slice views."""
+"""The outlines of all supervoxels, or of their groups, in the slice views."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from bone_masking.painting.canvas import Canvas
+from bone_masking.painting.things import Things
 from bone_masking.supervoxels.partition import OUTSIDE
 from SpineAndBoneLib.Geometry import worldToIndex
 from vertebra_labeler.shared.base.volume import Array, transform
@@ -17,9 +17,9 @@ _COLOUR = np.array([255, 255, 120, 110], np.uint8)
 
 
 class Outlines:
-    def __init__(self, effect: Any, canvas: Canvas, volumeNode: Any):
+    def __init__(self, effect: Any, things: Things, volumeNode: Any):
         self._effect = effect
-        self._canvas = canvas
+        self._things = things
         self._volumeNode = volumeNode
         self._views: dict[str, tuple[Any, Any]] = {}  # Widget and actor, by view name.
         self._drawn: dict[str, object] = {}
@@ -50,8 +50,8 @@ class Outlines:
         knots = _STEP * np.indices((1, height // _STEP + 2, width // _STEP + 2))
         pixels = np.moveaxis(knots[::-1], 0, -1)[0]
         positions = worldToIndex(self._volumeNode, transform(toWorld, pixels))
-        owners = self._canvas.section(positions, _STEP)[:height, :width]
-        groups = np.where(owners == OUTSIDE, OUTSIDE, self._canvas.group_of(owners, level))
+        owners = self._things.canvas.section(positions, _STEP)[:height, :width]
+        groups = np.append(self._things.groups[level], np.int32(OUTSIDE)).take(owners)
         edges = np.zeros(groups.shape, bool)
         edges[1:] = groups[1:] != groups[:-1]
         edges[:, 1:] |= groups[:, 1:] != groups[:, :-1]
@@ -73,5 +73,6 @@ def _picture(edges: Array) -> Any:
     """An RGBA image that is clear except on the edges."""
     image = vtk.vtkImageData()
     image.SetDimensions(*edges.shape[::-1], 1)
-    image.GetPointData().SetScalars(numpy_to_vtk(edges.reshape(-1, 1) * _COLOUR, deep=True))
+    pixels = (edges.reshape(-1, 1) * _COLOUR.view(np.uint32)).view(np.uint8)
+    image.GetPointData().SetScalars(numpy_to_vtk(pixels, deep=True))
     return image

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from bone_masking.painting.covering import GROUP_VOXELS
+from slicer.i18n import tr as _
+
+from bone_masking.painting.things import TOP_LEVEL
 from BoneMaskingLib.Registration import PARAMETER_DEFAULTS
 
 from .Meshes import COLOURINGS
@@ -21,7 +23,7 @@ class PaintOptions:
             "ShowRejected": ui.rejected,
             "ShowRendering": ui.rendering,
         }
-        ui.size.maximum = len(GROUP_VOXELS)
+        ui.size.maximum = TOP_LEVEL
         for name, control in self._numbers.items():
             self._connect(control, "valueChanged(int)", name)
         for name, control in self._switches.items():
@@ -37,6 +39,7 @@ class PaintOptions:
             _setQuietly(control, "value", self._number(name))
         for name, control in self._switches.items():
             _setQuietly(control, "checked", self._isOn(name))
+        self._ui.sizeName.text = _sizeNames()[self.level]
         _setQuietly(self._ui.colouring, "currentIndex", COLOURINGS.index(self.colouring))
 
     @property
@@ -46,7 +49,7 @@ class PaintOptions:
 
     @property
     def level(self) -> int:
-        """How many times the supervoxels are joined into larger ones."""
+        """How much a click takes, from one supervoxel to a whole bone."""
         return self._number("Coarseness")
 
     @property
@@ -85,6 +88,11 @@ class PaintOptions:
 
     def _connect(self, control: Any, signal: str, name: str) -> None:
         control.connect(signal, lambda value: self._effect.setParameter(name, str(int(value))))
+
+
+def _sizeNames() -> list[str]:
+    parts = [_("Tiny part"), _("Small part"), _("Part"), _("Large part")]
+    return [_("Supervoxel"), *parts, _("Thing"), _("Thing and more"), _("Whole bone")]
 
 
 def _setQuietly(control: Any, propertyName: str, value: object) -> None:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import slicer
 import vtk
 
+from bone_masking.painting.canvas import Canvas
 from BoneMaskingLib.Scene.Images import fillImage
-from SpineAndBoneLib.Geometry import imageMatrixOf
+from SpineAndBoneLib.Geometry import imageMatrixOf, volumeAffine
 from SpineAndBoneLib.Nodes import removeWithHelpers
 from vertebra_labeler.shared.base.volume import Array
 
@@ -32,6 +34,13 @@ def placed(surface: Any, affine: Array) -> Any:
     mover.SetInputData(surface)
     mover.Update()
     return mover.GetOutput()
+
+
+def workingAffine(canvas: Canvas, volumeNode: Any) -> Array:
+    """The affine from the working grid to the volume's own RAS, wherever that now lies."""
+    return volumeAffine(volumeNode) @ np.linalg.solve(
+        canvas.scan.affine, canvas.channels.scan.affine
+    )
 
 
 def addTemporaryNode(className: str, name: str) -> Any:
@@ -61,27 +70,3 @@ class TemporaryModel:
 
     def remove(self) -> None:
         removeWithHelpers(self.node)
-
-
-class SurfacePause:
-    """Keeps a segmentation without its surface, which Slicer would rebuild at every stroke."""
-
-    def __init__(self) -> None:
-        self._node: Any = None
-        self._hadSurface = False
-
-    def follow(self, segmentationNode: Any) -> None:
-        """Gives the last segmentation its surface back, and takes this one's."""
-        if segmentationNode is not self._node:
-            scene = slicer.mrmlScene
-            if self._hadSurface and not scene.IsClosing() and scene.IsNodePresent(self._node):
-                self._node.CreateClosedSurfaceRepresentation()
-            self._node = segmentationNode
-            self._hadSurface = False
-            self.apply()
-
-    def apply(self) -> None:
-        """Removes a surface that undo has brought back. That ends redo, so it waits for an edit."""
-        if self._node and self._node.GetSegmentation().ContainsRepresentation("Closed surface"):
-            self._hadSurface = True
-            self._node.RemoveClosedSurfaceRepresentation()

@@ -14,7 +14,7 @@ from SpineAndBoneLib.Geometry import movedBetween, scanOf, volumeAffine
 from vertebra_labeler.shared.base.volume import Array, transform
 
 from .Images import boundsOf, imageAffine, orientedImage, voxelsOf
-from .Segments import LABELMAP, partsOf
+from .Segments import LABELMAP
 
 # Two grids are the same if they agree this closely, in voxels, across this many.
 _SAME_GRID_TOLERANCE = 0.02
@@ -42,11 +42,6 @@ class SegmentOnScan:
             inside = ((at >= 0) & (at < voxels.shape)).all(1)
             found[inside] = voxels[tuple(at[inside].T)]
         return found
-
-    def vertebraeAt(self, indices: Array) -> list[str]:
-        """The IDs of the parts that have any of these voxels."""
-        parts = (SegmentOnScan(self.node, key, self.volumeNode) for key in partsOf(self.node))
-        return [part.segmentId for part in parts if part.read(indices).any()]
 
     def read(self, indices: Array) -> Array:
         """Whether each of these voxels of the volume is in the segment."""

@@ -7,6 +7,7 @@ import qt
 from SegmentEditorEffects import AbstractScriptedSegmentEditorEffect
 from slicer.i18n import tr as _
 
+from BoneMaskingLib.Painting.PausedSurfaces import pausedSurfaces
 from BoneMaskingLib.Registration import EFFECT_NAME, PARAMETER_DEFAULTS, newEffect
 
 
@@ -17,6 +18,7 @@ class SupervoxelPaintEffect(AbstractScriptedSegmentEditorEffect):
         scriptedEffect.showEffectCursorInThreeDView = True
         super().__init__(scriptedEffect)
         self.tool: Any = None
+        pausedSurfaces()  # From now on, a scene that was saved while painting gets its surface.
 
     def clone(self) -> Any:
         return newEffect()
@@ -26,8 +28,9 @@ class SupervoxelPaintEffect(AbstractScriptedSegmentEditorEffect):
 
     def helpText(self) -> str:
         return "<html>" + _(
-            "Paint whole supervoxels of a CT, in slice views or in 3D<br>.<p>"
-            "<b>Click or drag:</b> add. <b>Ctrl+click or Ctrl+drag:</b> erase.<p>"
+            "Paint the thing under the cursor, in slice views or in 3D<br>.<p>"
+            "<b>Click or drag:</b> add. <b>Ctrl+click or Ctrl+drag:</b> erase.<br>"
+            "<b>Shift+wheel, + or -:</b> take more or less.<p>"
         )
 
     def setMRMLDefaults(self) -> None:

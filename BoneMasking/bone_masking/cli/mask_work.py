@@ -38,14 +38,18 @@ class MaskWork:
         self, scan: Scan, outputs: Sequence[Path], with_preview: bool, overwrite: bool = False
     ) -> Outcome:
         mask = self._mask(scan)
-        preview = None
-        if with_preview:
+        preview, doubt = None, mask.doubt
+        if with_preview:  # As in a cohort, whose page is in the order of the review's doubt.
             from bone_masking.mask_files.preview import draw_preview
+            from bone_masking.painting.making import canvas_of
+            from bone_masking.painting.review import first_review
 
-            preview = draw_preview(scan.volume, mask)
+            canvas = canvas_of(scan.volume, self._masker().take_decided(), mask.model)
+            doubt, stops = first_review(canvas)
+            preview = draw_preview(scan.volume, mask, stops)
         notes = [self._write(path, mask, scan, overwrite) for path in outputs]
         summary = sentences(mask.summary(), *notes)
-        return Outcome(summary, mask.doubt, mask.model, self._figures(mask), preview)
+        return Outcome(summary, doubt, mask.model, self._figures(mask), preview)
 
     def _mask(self, scan: Scan) -> BoneMask:
         from vertebra_labeler.shared.base.centre_files import read_doubtful, read_landmarks

@@ -1,16 +1,24 @@
 """A picture of a mask: two projections, and slices through the scan."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from bone_masking.bone_mask import BoneMask
 from bone_masking.supervoxels.grid import SOLID_HU, box_of, subsampled
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
-_HEIGHT = 560  # In pixels, as are the next three.
-_CAPTION_HEIGHT = 30
+_HEIGHT = 560  # In pixels, as are the next five.
+_LINE_HEIGHT = 22
+_SWATCH = 12
+_RING_RADIUS = 11
 _MOST_AXIAL_WIDTH = 300
 _FONT_SIZE = 14
+_MOST_RINGS = 5
+_RING_COLOUR = "#ff4040"
 _VOXEL_MM = 1.5  # Finer scans are thinned out to about this.
 _DENSE_HU = 250
 _OPAQUE_MM = 18  # So much bone stops about two thirds of a projection's light.
@@ -21,10 +29,11 @@ _WINDOW_HU = (-250, 800)
 _AXIAL, _CORONAL, _SAGITTAL = range(3)  # The axis that each view looks along.
 
 
-def draw_preview(scan: Volume, mask: BoneMask) -> Image.Image:
+def draw_preview(scan: Volume, mask: BoneMask, stops: Sequence[Array] = ()) -> Image.Image:
     """A page with the mask from the front and the side, a sagittal slice, and three axial ones.
 
-    The projections show dense voxels that were left out in blue.
+    The projections show dense voxels that were left out in blue. They ring the first `stops` of a
+    review, which are in LPS millimetres. A legend and the mask's summary lie below.
     """
     scan, labels = _reduced(scan), _reduced(mask.labels)
     solid = scan.voxels > SOLID_HU
@@ -36,24 +45,73 @@ def draw_preview(scan: Volume, mask: BoneMask) -> Image.Image:
     front, side, sagittal, *axials = _views(scan, labels.voxels, palette)
 
     width = front.width + side.width + sagittal.width + axials[0].width
-    page = Image.new("RGB", (width, _HEIGHT + _CAPTION_HEIGHT))
+    font = ImageFont.load_default(_FONT_SIZE)
+    caption = _caption(mask, len(stops), width, font)
+    page = Image.new("RGB", (width, _HEIGHT + caption.height))
     for left, view in ((0, front), (front.width, side), (front.width + side.width, sagittal)):
         page.paste(view, (left, 0))
     for number, view in enumerate(axials):
         page.paste(view, (width - view.width, number * _HEIGHT // len(axials)))
     draw = ImageDraw.Draw(page)
-    font = ImageFont.load_default(_FONT_SIZE)
+
+    def write(x: float, y: float, text: str, colour: str) -> None:
+        draw.text((x, y), text, colour, font, "rm", stroke_width=2, stroke_fill="black")
+
     # Each vertebra's name goes just in front of it, in the view from the side.
-    for segment in mask.segments[1:]:
-        indices = np.argwhere(labels.voxels == segment.label)
-        if len(indices):
-            x = front.width + indices[:, 1].min() * side.width / scan.shape[1] - 4
-            y = side.height * (1 - (indices[:, 0].mean() + 0.5) / scan.shape[0])
-            draw.text(
-                (x, y), segment.name, "white", font, "rm", stroke_width=2, stroke_fill="black"
-            )
-    draw.text((8, _HEIGHT + 6), mask.summary(), "white", font)
+    boxes = ndimage.find_objects(labels.voxels, 255)
+    for segment in mask.segments:
+        if segment.level and (box := boxes[segment.label - 1]):
+            x = front.width + box[1].start * side.width / scan.shape[1] - 4
+            y = side.height * (1 - (box[0].start + box[0].stop) / 2 / scan.shape[0])
+            write(x, y, segment.name, "white")
+    for number, stop in enumerate(stops[:_MOST_RINGS], 1):
+        up, back, across = (scan.to_index(stop) + 0.5) / scan.shape
+        y = front.height * (1 - up)
+        for x in (across * front.width, front.width + back * side.width):
+            _draw_ring(draw, x, y, _RING_RADIUS)
+            write(x - _RING_RADIUS - 2, y, str(number), _RING_COLOUR)
+    page.paste(caption, (0, _HEIGHT))
     return page
+
+
+def _draw_ring(draw: ImageDraw.ImageDraw, x: float, y: float, radius: float) -> None:
+    draw.ellipse((x - radius, y - radius, x + radius, y + radius), None, _RING_COLOUR, 2)
+
+
+def _legend(mask: BoneMask, stops: int) -> dict[str, list[tuple[float, ...]]]:
+    """The colours that each entry stands for. The entry for the rings has none."""
+    entries: dict[str, list[tuple[float, ...]]] = {}
+    for segment in mask.segments:
+        name = "Vertebra" if segment.level else (segment.kind or segment.name).capitalize()
+        if segment.colour not in entries.setdefault(name, []):
+            entries[name].append(segment.colour)
+    entries[f"Left out, over {_DENSE_HU} HU"] = [tuple(_LEFT_OUT_COLOUR)]
+    if stops:
+        entries[f"To review: {min(stops, _MOST_RINGS)} of {stops} ringed"] = []
+    return entries
+
+
+def _caption(mask: BoneMask, stops: int, width: int, font: Any) -> Image.Image:
+    """The legend and then the summary, in as many lines as they need."""
+    items = [(f"{name}    ", colours, True) for name, colours in _legend(mask, stops).items()]
+    items += [(f"{word} ", [], False) for word in mask.summary().split()]
+    caption = Image.new("RGB", (width, _LINE_HEIGHT * (len(items) + 1)))
+    draw = ImageDraw.Draw(caption)
+    x, y, was_entry = _SWATCH, _LINE_HEIGHT * 3 // 4, True
+    for text, colours, is_entry in items:
+        mark = _SWATCH * max(len(colours), 1) + _SWATCH // 2 if is_entry else 0
+        length = mark + round(draw.textlength(text, font))
+        if x + length > width or is_entry != was_entry:
+            x, y = _SWATCH, y + _LINE_HEIGHT
+        for number, colour in enumerate(colours):
+            left, top = x + number * _SWATCH, y - _SWATCH // 2
+            fill = tuple(round(255 * channel) for channel in colour)
+            draw.rectangle((left, top, left + _SWATCH - 1, top + _SWATCH), fill)
+        if is_entry and not colours:
+            _draw_ring(draw, x + _SWATCH / 2, y, _SWATCH / 2)
+        draw.text((x + mark, y), text, "white", font, "lm")
+        x, was_entry = x + length, is_entry
+    return caption.crop((0, 0, width, y + _LINE_HEIGHT * 3 // 4))
 
 
 def _reduced(volume: Volume) -> Volume:

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from bone_masking.classification.decision import SupervoxelClassifier
 from bone_masking.supervoxels.channels import Channels
-from bone_masking.supervoxels.features import Features, describe
-from bone_masking.supervoxels.graph import voxel_graph
-from bone_masking.supervoxels.grid import slices_of
+from bone_masking.supervoxels.grid import box_of, slices_of
 from bone_masking.supervoxels.partition import OUTSIDE, Supervoxels
 from bone_masking.supervoxels.refinement import Refiner
 from vertebra_labeler.shared.base.volume import Array, Volume
 
-from .covering import covered, group_levels
+from .covering import covered
+from .measures import Measures
 
 NO_PROBE = -1
+SURE_NO_BONE = -12.0  # A logit.
 _PROBE_ROUNDS = 7
 
 
@@ -48,14 +47,15 @@ class Canvas:
     """
 
     scan: Volume
-    channels: Channels
+    channels: Channels  # Its logits only place the supervoxels' edges among the scan's voxels.
     labels: Array
+    fine: int  # How many supervoxels are in or near anything dense. They have the first numbers.
     boxes: Array  # Each supervoxel's start and stop on the working grid.
-    groups: Array
     probes: Array  # The flat index of a voxel of the scan that each owns, or NO_PROBE.
-    logits: Array  # Of the candidates, which have the first numbers.
+    logits: Array  # Of the model's candidates, which are the first of the fine supervoxels.
     automatic: Array  # The decision for each supervoxel.
-    classifier: SupervoxelClassifier
+    measures: Measures
+    model: str = ""  # The digest of the model that decided, if it is known.
 
     @classmethod
     def build(
@@ -64,18 +64,25 @@ class Canvas:
         channels: Channels,
         candidates: Supervoxels,
         decision: tuple[Array, Array],
-        classifier: SupervoxelClassifier,
+        model: str = "",
     ) -> "Canvas":
-        channels, everything = covered(scan.reoriented(), channels, candidates)
-        labels, count = everything.labels, everything.count
-        found = ndimage.find_objects(labels + 1)
-        boxes = np.array([[(s.start, s.stop) for s in box] for box in found], np.int16).swapaxes(
-            1, 2
+        """From the masker's candidates, with each one's logit and label."""
+        logits, chosen = decision
+        channels, labels, fine = covered(scan.reoriented(), channels, candidates, chosen)
+        boxes = _boxes(labels)
+        count = len(boxes)
+        canvas = cls(
+            scan,
+            channels,
+            labels,
+            fine,
+            boxes,
+            np.full(count, NO_PROBE),
+            logits.astype(np.float32),
+            np.pad(chosen, (0, count - candidates.count)),
+            Measures.of(channels.scan.voxels, labels, count, fine),
+            model,
         )
-        automatic = np.pad(decision[1], (0, count - candidates.count))
-        groups = group_levels(channels, everything, automatic, boxes)
-        probes, logits = np.full(count, NO_PROBE), decision[0].astype(np.float32)
-        canvas = cls(scan, channels, labels, boxes, groups, probes, logits, automatic, classifier)
         canvas._find_probes()
         return canvas
 
@@ -88,14 +95,26 @@ class Canvas:
         return zlib.crc32(self.boxes.tobytes())
 
     @functools.cached_property
-    def features(self) -> Features:
-        """The features of the candidates: the supervoxels that the model considered for bone."""
-        candidate = self.labels < len(self.logits)
-        voxels, graph = voxel_graph(candidate)
-        supervoxels = Supervoxels(
-            np.where(candidate, self.labels, OUTSIDE), graph.contracted(self.labels.ravel()[voxels])
+    def all_logits(self) -> Array:
+        """The model's logit of bone for each supervoxel."""
+        return np.pad(self.logits, (0, self.count - len(self.logits)), constant_values=SURE_NO_BONE)
+
+    @functools.cached_property
+    def millilitres(self) -> Array:
+        """The volume of each supervoxel."""
+        return self.measures.sizes * abs(np.linalg.det(self.channels.scan.affine)) / 1000
+
+    @functools.cached_property
+    def unprobed_links(self) -> tuple[Array, Array, Array]:
+        """Supervoxels without a probe, probed neighbours with the same decision, and the areas."""
+        graph, probed = self.measures.graph, self.probes != NO_PROBE
+        first, second = graph.first, graph.second
+        linked = (probed[first] != probed[second]) & (
+            self.automatic[first] == self.automatic[second]
         )
-        return describe(self.channels, supervoxels)
+        first, second = first[linked], second[linked]
+        swap = probed[first]
+        return np.where(swap, second, first), np.where(swap, first, second), graph.area[linked]
 
     @functools.cached_property
     def _upright(self) -> Volume:
@@ -131,38 +150,26 @@ class Canvas:
             for n in knots.shape[:2]
         )
         working = np.moveaxis(self.to_working(knots), -1, 0).astype(np.float32)
-        index = np.rint(rows @ working @ columns.T).astype(np.intp)
-        inside = np.logical_and.reduce(
-            [(i >= 0) & (i < n) for i, n in zip(index, self.labels.shape, strict=True)]
-        )
-        return np.where(
-            inside,
-            self.labels.ravel()[np.ravel_multi_index(tuple(index), self.labels.shape, "clip")],
-            OUTSIDE,
-        )
+        flat = np.zeros((len(rows), len(columns)), np.intp)
+        inside = np.ones(flat.shape, bool)
+        for positions, size in zip(working, self.labels.shape, strict=True):
+            index = np.rint(rows @ positions @ columns.T).astype(np.int32)
+            inside &= index.view(np.uint32) < size  # A negative index becomes a huge one.
+            flat *= size
+            flat += index
+        return np.where(inside, self.labels.take(flat, mode="clip"), OUTSIDE)
 
-    def group_of(self, supervoxels: Array, level: int) -> Array:
-        return self.groups[level - 1][supervoxels] if level else supervoxels
+    def around(self, position: Array, radius: float) -> Array:
+        """The supervoxel of each working voxel within `radius` millimetres of a position."""
+        point = self.scan.to_lps(position)
+        near = self.channels.scan.with_voxels(self.labels).around(point, radius)
+        axes = np.ogrid[slices_of((0, 0, 0), near.shape)]
+        offsets = zip(axes, near.to_index(point), near.spacing, strict=True)
+        return near.voxels[sum(((a - at) * mm) ** 2 for a, at, mm in offsets) <= radius**2]
 
-    def under_brush(self, positions: Array, radius: float, level: int) -> Array:
-        """The selection that a stroke touches, with a radius in millimetres.
-
-        A wide brush stays on the side of the bone's edge that its middle is on.
-        """
-        positions = positions[self.holds(positions)]
-        middles = self.owners(positions)
-        touched = [middles]
-        for point, middle in (
-            zip(self.scan.to_lps(positions), middles, strict=True) if radius else ()
-        ):
-            near = self.channels.scan.with_voxels(self.labels).around(point, radius)
-            axes = np.ogrid[slices_of((0, 0, 0), near.shape)]
-            offsets = zip(axes, near.to_index(point), near.spacing, strict=True)
-            inside = near.voxels[sum(((a - at) * mm) ** 2 for a, at, mm in offsets) <= radius**2]
-            touched.append(inside[self.automatic[inside] == self.automatic[middle]])
-        chosen = np.zeros(self.count, bool)
-        chosen[self.group_of(np.concatenate(touched), level)] = True
-        return chosen.take(self.groups[level - 1]) if level else chosen
+    def probe_indices(self, supervoxels: Array) -> Array:
+        """The index of a voxel in each of these supervoxels, which must have probes."""
+        return np.transpose(np.unravel_index(self.probes[supervoxels], self.scan.voxels.shape))
 
     def first_on_ray(self, start: Array, end: Array, among: Array) -> Array | None:
         """The position of a voxel in the first of these supervoxels that a line meets."""
@@ -191,18 +198,37 @@ class Canvas:
         box = self.scan.cropped(ends.min(0), ends.max(0) + 1)
         mask = box.with_voxels(np.zeros(box.shape, bool))
         self._refiner.fill(mask.reoriented().voxels, low, chosen)
-        return VoxelPatch(ends.min(0), mask.voxels) if mask.voxels.any() else None
+        if not mask.voxels.any():
+            return None
+        start, stop = box_of(mask.voxels)
+        return VoxelPatch(ends.min(0) + start, mask.voxels[slices_of(start, stop)])
+
+    def rough_piece(self, chosen: Array) -> VoxelPatch:
+        """The voxels of the working grid in a selection, which must not be empty."""
+        boxes = self.boxes[chosen]
+        start, stop = boxes[:, 0].min(0).astype(int), boxes[:, 1].max(0)
+        return VoxelPatch(start, chosen.take(self.labels[slices_of(start, stop)]))
 
     def _find_probes(self) -> None:
+        """Tries the middle of each supervoxel's box, and then others of its voxels."""
+        self._try_probes(np.arange(self.count), self.boxes.sum(1, dtype=int) // 2)
+        voxels = np.flatnonzero((self.probes == NO_PROBE).take(self.labels))
+        owners = self.labels.ravel()[voxels]
         for first in range(_PROBE_ROUNDS):
             member = np.full(self.count, NO_PROBE)
-            member[self.labels.ravel()[first::_PROBE_ROUNDS]] = np.arange(
-                first, self.labels.size, _PROBE_ROUNDS
-            )
+            member[owners[first::_PROBE_ROUNDS]] = voxels[first::_PROBE_ROUNDS]
             wanting = np.flatnonzero((self.probes == NO_PROBE) & (member != NO_PROBE))
-            working = np.transpose(np.unravel_index(member[wanting], self.labels.shape))
-            index = np.clip(np.rint(self.from_working(working)), 0, self.scan.shape - 1).astype(int)
-            own = self.owners(index) == wanting
-            self.probes[wanting[own]] = np.ravel_multi_index(
-                tuple(index[own].T), self.scan.voxels.shape
-            )
+            working = np.unravel_index(member[wanting], self.labels.shape)
+            self._try_probes(wanting, np.transpose(working))
+
+    def _try_probes(self, supervoxels: Array, working: Array) -> None:
+        index = np.clip(np.rint(self.from_working(working)), 0, self.scan.shape - 1).astype(int)
+        own = self.owners(index) == supervoxels
+        shape = self.scan.voxels.shape
+        self.probes[supervoxels[own]] = np.ravel_multi_index(tuple(index[own].T), shape)
+
+
+def _boxes(labels: Array) -> Array:
+    found = ndimage.find_objects(labels + 1)
+    bounds = [(a.start, b.start, c.start, a.stop, b.stop, c.stop) for a, b, c in found]
+    return np.array(bounds, np.int16).reshape(-1, 2, 3)

@@ -1,21 +1,21 @@
-"""Extending the candidates' supervoxels to every voxel of a scan, and grouping them by size."""
+"""Extending the candidates' supervoxels to every voxel of a scan, by the image alone."""
 
 import numpy as np
+from scipy import ndimage
 
-from bone_masking.supervoxels.channels import NO_BONE, Channels, compressed
-from bone_masking.supervoxels.graph import Graph, voxel_graph
+from bone_masking.supervoxels.channels import LOGIT_STEP, NO_BONE, Channels, packed_logits
 from bone_masking.supervoxels.grid import SOLID_HU
-from bone_masking.supervoxels.merging import Regions
-from bone_masking.supervoxels.partition import OUTSIDE, Supervoxels, partition
+from bone_masking.supervoxels.partition import CANDIDATE_HU, OUTSIDE, Supervoxels, partition
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
-GROUP_VOXELS = (90, 400, 1800, 8000)  # The least that a group of each coarser level aims for.
-_SLAB_VOXELS = 2_000_000
+_SLAB_VOXELS = 2_000_000  # So many are cut at once, which bounds the memory.
 _AIR_CUBE = 8
-# In grouping, about 25 HU of soft tissue count as much as 10 mm.
-_DENSITY_WEIGHT = 6
-_PLACE_WEIGHT = 0.15
-_PLACE_DECAY = 0.6  # For each level, or position would outweigh density as the groups grow.
+# Faint bone, such as a rib on thick slices, is a ridge: this dense, and this far above its
+# surroundings, in which fat counts as muscle.
+_RIDGE_HU, _RIDGE_RISE_HU, _MUSCLE_HU = 70, 25, 30
+_RIDGE_SURROUNDINGS = 5  # In blocks.
+_MISFIT_HU = 30  # A voxel that differs more from its block may belong with a neighbour.
+_HU_PER_LOGIT = 100  # As the refiner weighs a voxel's own density.
 
 
 def padding_to(scan: Volume, working: Volume) -> Array:
@@ -32,68 +32,122 @@ def padded_scan(working: Volume, padding: Array) -> Volume:
     return Volume(np.pad(working.voxels, padding, constant_values=AIR_HU), affine)
 
 
-def covered(
-    scan: Volume, channels: Channels, candidates: Supervoxels
-) -> tuple[Channels, Supervoxels]:
-    """Channels and supervoxels for all of a reoriented scan. Candidates keep their numbers."""
-    padding = padding_to(scan, channels.scan)
-    working = padded_scan(channels.scan, padding)
-    channels = Channels(working, np.pad(channels.logits, padding, constant_values=NO_BONE))
-    labels = np.pad(candidates.labels, padding, constant_values=OUTSIDE)
-    count, graphs = candidates.count, [(0, candidates.graph)]
+def dilated(mask: Array) -> Array:
+    """A mask with its 26 neighbours. It is many times quicker than scipy's."""
+    for axis in range(3):
+        before = np.moveaxis(mask, axis, 0)
+        mask = mask.copy()
+        after = np.moveaxis(mask, axis, 0)
+        after[1:] |= before[:-1]
+        after[:-1] |= before[1:]
+    return mask
 
-    tissue = (labels == OUTSIDE) & (working.voxels > SOLID_HU)
-    slabs = np.cumsum(tissue.sum((1, 2))) // _SLAB_VOXELS
+
+def covered(
+    scan: Volume, channels: Channels, candidates: Supervoxels, chosen: Array
+) -> tuple[Channels, Array, int]:
+    """Supervoxels for all of a reoriented scan, of which the `chosen` candidates are the mask.
+
+    Returns the channels that place their edges, each voxel's supervoxel, and how many are fine.
+    Candidates keep their numbers. Next come the other fine supervoxels, round anything dense, then
+    coarser ones of soft tissue, and last cubes of air.
+    """
+    working, labels = channels.scan, candidates.labels.copy()
+    hounsfield = working.voxels
+    solid = hounsfield > SOLID_HU
+    near_dense = solid & dilated((hounsfield > CANDIDATE_HU) | _ridges(hounsfield))
+    fine = _number_tissue(working, near_dense & (labels == OUTSIDE), labels, candidates.count)
+    count = _number_soft_tissue(working, solid & (labels == OUTSIDE), labels, fine)
+    logits = _edge_logits(channels, np.append(chosen, False)[candidates.labels], near_dense)
+
+    padding = padding_to(scan, working)
+    labels = np.pad(labels, padding, constant_values=OUTSIDE)
+    _number_air(labels, count)
+    logits = np.pad(logits, padding, constant_values=NO_BONE)
+    return Channels(padded_scan(working, padding), logits), labels, fine
+
+
+def _edge_logits(channels: Channels, bone: Array, near_dense: Array) -> Array:
+    """Logits by which the refiner keeps the mask's edge, and elsewhere follows the image's."""
+    logits = np.full(bone.shape, round(-CANDIDATE_HU / _HU_PER_LOGIT / LOGIT_STEP), np.int8)
+    dense = channels.scan.voxels[near_dense]
+    logits[near_dense] = packed_logits((dense - CANDIDATE_HU) / np.float32(_HU_PER_LOGIT))
+    np.copyto(logits, channels.logits, where=dilated(bone))
+    return logits
+
+
+def _by_block(voxels: Array) -> Array:
+    """Sums over blocks of two voxels a side. A block at the far end of an odd axis is thinner."""
+    for axis in range(3):
+        along = np.moveaxis(voxels, axis, 0)
+        sums = along[::2].copy("K")
+        sums[: len(along) // 2] += along[1::2]
+        voxels = np.moveaxis(sums, 0, axis)
+    return voxels
+
+
+def _by_voxel(blocks: Array, shape: tuple[int, ...]) -> Array:
+    """Each voxel's value, from that of its block."""
+    for axis in (2, 1, 0):
+        blocks = blocks.take(np.arange(shape[axis]) // 2, axis)
+    return blocks
+
+
+def _ridges(hounsfield: Array) -> Array:
+    means = _by_block(hounsfield.clip(_MUSCLE_HU, CANDIDATE_HU)) // 8
+    around = ndimage.uniform_filter(means, _RIDGE_SURROUNDINGS)
+    ridges = (means > _RIDGE_HU) & (means > around + _RIDGE_RISE_HU)
+    return _by_voxel(ridges, hounsfield.shape) & (hounsfield > _RIDGE_HU)
+
+
+def _number_tissue(volume: Volume, region: Array, labels: Array, first_number: int) -> int:
+    """Cuts a region by density and place, and numbers it in `labels`. Returns the next number."""
+    slabs = np.cumsum(np.count_nonzero(region, (1, 2))) // _SLAB_VOXELS
     for slab in np.unique(slabs):
         first, stop = np.searchsorted(slabs, [slab, slab + 1])
-        part = working.cropped((first, 0, 0), (stop, *working.shape[1:]))
-        # Far from bone, what is left of the network's logit is noise.
-        found = partition(Channels(part, np.full(part.shape, NO_BONE)), tissue[first:stop])
-        np.add(found.labels, count, out=labels[first:stop], where=tissue[first:stop])
-        graphs.append((count, found.graph))
-        count += found.count
-    count += _number_air(labels, count)
-
-    # Every other voxel is enough to find which of these kinds touch.
-    sparse_labels = labels[::2, ::2, ::2]
-    graphs.append(
-        (0, voxel_graph(np.ones(sparse_labels.shape, bool))[1].contracted(sparse_labels.ravel()))
-    )
-    first, second, area = map(
-        np.concatenate, zip(*((g.first + n, g.second + n, g.area) for n, g in graphs), strict=True)
-    )
-    return channels, Supervoxels(labels, Graph(count, first, second, area))
+        part = volume.cropped((first, 0, 0), (stop, *volume.shape[1:]))
+        found = partition(Channels(part, np.full(part.shape, NO_BONE)), region[first:stop])
+        np.add(found.labels, first_number, out=labels[first:stop], where=region[first:stop])
+        first_number += found.count
+    return first_number
 
 
-def _number_air(labels: Array, first_number: int) -> int:
-    """Numbers cubes of air and lung, which have no edges worth following. Returns how many."""
+def _number_soft_tissue(working: Volume, region: Array, labels: Array, first_number: int) -> int:
+    """Like `_number_tissue`, but on blocks, which is eight times quicker."""
+    counts = _by_block(region.view(np.uint8))
+    means = _by_block(working.voxels * region) // np.maximum(counts, 1)
+    blocks = np.full(counts.shape, OUTSIDE, np.int32)
+    count = _number_tissue(working.with_voxels(means), counts > 0, blocks, first_number)
+    np.copyto(labels, _by_voxel(blocks, region.shape), where=region)
+    _follow_edges(working.voxels, _by_voxel(means, region.shape), region, labels)
+    return count
+
+
+def _follow_edges(hounsfield: Array, means: Array, region: Array, labels: Array) -> None:
+    """Gives a voxel that is unlike its block to a neighbour that it is like, and which stays."""
+    misfit = region & (np.abs(hounsfield - means) > _MISFIT_HU)
+    # Each block keeps a voxel, so no supervoxel is emptied.
+    stays = region & ~misfit
+    misfit &= _by_voxel(_by_block(stays), region.shape)
+    misfit[[0, -1]] = misfit[:, [0, -1]] = misfit[:, :, [0, -1]] = False
+    voxels = np.flatnonzero(misfit)
+    own, best = hounsfield.ravel()[voxels], voxels.copy()
+    least = np.abs(own - means.ravel()[voxels])
+    for stride in np.ravel_multi_index(tuple(np.eye(3, dtype=int)), region.shape, "clip"):
+        for others in (voxels - stride, voxels + stride):
+            difference = np.abs(own - means.ravel()[others])
+            better = stays.ravel()[others] & (difference < least)
+            best[better], least[better] = others[better], difference[better]
+    labels.ravel()[voxels] = labels.ravel()[best]
+
+
+def _number_air(labels: Array, first_number: int) -> None:
+    """Numbers cubes of air and lung, which have no edges worth following."""
     rows, columns = (np.arange(size) // _AIR_CUBE for size in labels.shape[1:])
-    cubes, count = np.add.outer(rows * (columns[-1] + 1), columns), 0
+    cubes = np.add.outer(rows * (columns[-1] + 1), columns)
     for first in range(0, len(labels), _AIR_CUBE):
         slab = labels[first : first + _AIR_CUBE]
         air = slab == OUTSIDE
         used = np.bincount(cubes[air.any(0)], minlength=cubes.max() + 1) > 0
-        np.copyto(slab, (first_number + count + used.cumsum() - 1)[cubes], "unsafe", where=air)
-        count += int(used.sum())
-    return count
-
-
-def group_levels(channels: Channels, supervoxels: Supervoxels, bone: Array, boxes: Array) -> Array:
-    """A row for each coarser level, with each supervoxel's group. None crosses `bone`'s edge."""
-    sizes, density = np.zeros((2, supervoxels.count))
-    for first in range(0, len(supervoxels.labels), 32):
-        labels = supervoxels.labels[first : first + 32].ravel().astype(np.intp)
-        values = compressed(channels.scan.voxels[first : first + 32]).ravel()
-        sizes += np.bincount(labels, minlength=len(sizes))
-        density += np.bincount(labels, values, len(sizes))
-    density /= sizes
-    sides = np.where(bone, 2, density > compressed(np.array(SOLID_HU)))
-    traits = np.r_[[_DENSITY_WEIGHT * density], _PLACE_WEIGHT * boxes.mean(1).T].astype(np.float32)
-    regions = Regions(supervoxels.graph, sizes.astype(np.float32), traits, sides)
-    levels, groups = [], np.arange(supervoxels.count)
-    for size in GROUP_VOXELS:
-        regions, parents = regions.merged(size / 2, size)
-        regions.traits[1:] *= _PLACE_DECAY
-        groups = parents[groups]
-        levels.append(groups)
-    return np.array(levels, np.int32)
+        np.copyto(slab, (first_number + used.cumsum() - 1).astype(np.int32)[cubes], where=air)
+        first_number += int(used.sum())

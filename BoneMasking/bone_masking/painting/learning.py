@@ -1,145 +1,72 @@
-"""Carrying the user's corrections over to the rest of the scan, and finding what to check."""
+"""Finding, across the scan, the mistakes that are like those which the user has corrected."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
-from scipy.special import expit
+from scipy.special import logit
 
-from bone_masking.classification.context import affinities, crf_labels, pair_targets
-from bone_masking.classification.linear import Linear, logistic, squared_hinge
-from bone_masking.supervoxels.features import Features
 from vertebra_labeler.shared.base.volume import Array
 
-from .canvas import NO_PROBE, Canvas, VoxelPatch
-from .strokes import Strokes
-from .touch_up import Reader
+from .places import Place, described, suspect_places
+from .things import Things
 
-# A sample of untouched supervoxels keeps asking for the old answers. It counts for far more than
-# the strokes can, so that a few of them cannot overturn the rest of the scan.
-_ANCHORS = 6000
-_ANCHOR_OBSERVATIONS = 3000.0
-_MOST_STROKE_OBSERVATIONS = 50.0
-_UNMASKED_LOGIT = 3.0  # A segment that began empty is taken to be 95% sure of that.
-# Of the priors that hold each weight near where it was. The pairwise SVM has no anchors.
-_UNARY_PRECISION = 100.0
-_PAIRWISE_PRECISION = 2000.0
-_SPREAD_GAIN = 1.5  # Over 1, so that a correction outweighs the same mistake beside it.
-_SPREAD_STEPS = 4.0  # Its effect falls to a third in so many steps between like supervoxels.
-_SPREAD_LIMIT = 8 * _SPREAD_STEPS  # Beyond this, its effect is under a thousandth.
-_EDGE_STEPS = 4.0  # What a unit of log affinity, or of compressed density, adds to a step.
-_REGION_LEVEL = 2  # The size of the groups that are offered for checking.
+_QUANTILES = (0.25, 0.5, 0.9)  # Of density: marrow or rim, the bulk, and cortex.
+# What counts as a difference of 1: in compressed density, in its spread, and in contact.
+_DENSITY_UNIT, _SPREAD_UNIT, _CONTACT_UNIT = 0.7, 0.25, 0.6
+# In log odds of being wrong, a suggestion may fall this far short of the correction that it is
+# like. No correction asks for more than the second figure.
+_LESS_SUSPECT, _MOST_ASKED = 0.8, 2.2
+_MOST_ODDS = 6.0  # The likelier a place is to be wrong, the less alike it need be, up to this.
 
 
 @dataclass(frozen=True)
-class LearnedEdit:
-    """The voxels to add and to remove, and the record of strokes after that."""
+class _Example:
+    masked: bool
+    traits: Array
+    odds: float  # The log odds that it is wrong, by the second opinion.
 
-    added: VoxelPatch | None
-    removed: VoxelPatch | None
-    strokes: Strokes
-
-
-def present_labels(canvas: Canvas, read: Reader, strokes: Strokes) -> Array:
-    """Whether each supervoxel is in the segment, judged by one of its voxels."""
-    labels, probed = strokes.decided.copy(), canvas.probes != NO_PROBE
-    labels[probed] = read(
-        np.transpose(np.unravel_index(canvas.probes[probed], canvas.scan.voxels.shape))
-    )
-    return labels
+    def distance(self, other: "_Example") -> float:
+        return (
+            np.square(self.traits - other.traits).sum() if self.masked == other.masked else np.inf
+        )
 
 
-def learn(canvas: Canvas, read: Reader, strokes: Strokes) -> LearnedEdit | None:
-    """The edit that the user's corrections suggest, or None if they have set no candidate yet.
+def like_mistakes(things: Things, present: Array, corrected: Array, settled: Array) -> list[Place]:
+    """The places whose label should change as that of the `corrected` supervoxels did.
 
-    What they have set, by any tool, never changes.
+    None has a `settled` supervoxel. Those that are not corrected are examples of what is right.
     """
-    present = present_labels(canvas, read, strokes)
-    fixed = strokes.painted | (present != strokes.decided)
-    count = len(canvas.logits)
-    if not fixed[:count].any():
-        return None
-    labels = present.copy()
-    labels[:count] = _relabelled(canvas, present[:count], fixed[:count], strokes.masked)
-    pieces = []
-    for label in (True, False):
-        flipping = (labels == label) & (present != label)
-        if piece := canvas.piece(flipping):
-            # A supervoxel that is only partly in the segment has been edited by voxel.
-            index = piece.indices()
-            owners = canvas.owners(index)
-            edited = np.zeros(canvas.count, bool)
-            edited[owners[read(index) == label]] = True
-            piece.mask[tuple((index[edited[owners]] - piece.start).T)] = False
-            labels[edited], fixed[edited] = present[edited], True
-        pieces.append(piece if piece and piece.mask.any() else None)
-    return LearnedEdit(pieces[0], pieces[1], replace(strokes, painted=fixed, decided=labels))
+    before = present ^ corrected
+    mistakes = _examples(things, before, corrected)
+    confirmed = _examples(things, before, settled & ~corrected)
+
+    def is_like_a_mistake(place: _Example) -> bool:
+        nearest_right = min((place.distance(right) for right in confirmed), default=np.inf)
+        return any(
+            place.distance(mistake) < min(1 + place.odds, nearest_right)
+            and place.odds > min(mistake.odds - _LESS_SUSPECT, _MOST_ASKED)
+            for mistake in mistakes
+        )
+
+    places = suspect_places(things, present, settled)
+    return [place for place in places if is_like_a_mistake(_example(things, place))]
 
 
-def _relabelled(canvas: Canvas, present: Array, fixed: Array, masked: bool) -> Array:
-    """The candidates' labels after learning from those that are `fixed`, which stay."""
-    features, classifier = canvas.features, canvas.classifier
-    before = canvas.logits if masked else np.full(features.graph.count, -_UNMASKED_LOGIT)
-    logits = _relearnt_logits(features, before, present, fixed)
-    affinity = _relearnt_affinities(features, classifier.classifiers["pairwise"], present, fixed)
-    _spread_corrections(logits, features, affinity, before, fixed & (present != (before > 0)))
-    logits[fixed] = np.where(present[fixed], np.inf, -np.inf)
-    return crf_labels(features, logits, affinity, classifier.crf_strength)
+def _examples(things: Things, labels: Array, chosen: Array) -> list[_Example]:
+    """One for each connected piece of a selection."""
+    first, second = things.canvas.measures.graph.first, things.canvas.measures.graph.second
+    joined = chosen[first] & chosen[second] & (labels[first] == labels[second])
+    return [_example(things, place) for place in described(things, labels, chosen, joined)]
 
 
-def _relearnt_logits(features: Features, before: Array, present: Array, fixed: Array) -> Array:
-    columns = features.columns | {"logit": before}
-    anchors = np.random.default_rng(0).permutation(np.flatnonzero(~fixed))[:_ANCHORS]
-    rows = np.r_[np.flatnonzero(fixed), anchors]
-    counts = np.r_[
-        np.full(fixed.sum(), min(1, _MOST_STROKE_OBSERVATIONS / fixed.sum())),
-        np.full(len(anchors), _ANCHOR_OBSERVATIONS / max(len(anchors), 1)),
+def _example(things: Things, place: Place) -> _Example:
+    measures = things.canvas.measures
+    members = place.supervoxels[np.argsort(measures.density[place.supervoxels])]
+    sizes = measures.sizes[members]
+    shares = (sizes.cumsum() - sizes / 2) / sizes.sum()
+    traits = np.r_[
+        np.interp(_QUANTILES, shares, measures.density[members]) / _DENSITY_UNIT,
+        np.average(measures.spread[members], weights=sizes) / _SPREAD_UNIT,
+        place.contact / _CONTACT_UNIT,
     ]
-    # It starts as the classifier that gives back the old logit unchanged.
-    unary = Linear.standardising(columns)
-    unary.weights[-2:] = unary.scales[-1], unary.means[-1]
-    targets = np.where(fixed, present, expit(before))[rows]
-    chosen = {name: values[rows] for name, values in columns.items()}
-    return unary.refitted(chosen, targets, counts, logistic, _UNARY_PRECISION).scores(columns)
-
-
-def _relearnt_affinities(
-    features: Features, pairwise: Linear, present: Array, fixed: Array
-) -> Array:
-    same, areas = pair_targets(features.graph, present, fixed)
-    known = np.flatnonzero(areas)
-    pairs = {name: values[known] for name, values in features.of_pairs().items()}
-    weights = np.full(len(known), min(1, _MOST_STROKE_OBSERVATIONS / max(len(known), 1)))
-    pairwise = pairwise.refitted(pairs, same[known], weights, squared_hinge, _PAIRWISE_PRECISION)
-    return affinities(pairwise, features)
-
-
-def _spread_corrections(
-    logits: Array, features: Features, affinity: Array, before: Array, corrected: Array
-) -> None:
-    """Moves `logits` in place, as a mistake tends to go on through what is like it and joins it."""
-    graph, density = features.graph, features.columns["intensity: mean"]
-    contrast = np.abs(density[graph.first] - density[graph.second])
-    lengths = 1 + _EDGE_STEPS * (contrast - np.log(affinity + 1e-6))
-    paths = sparse.csr_matrix((lengths, (graph.first, graph.second)), (graph.count, graph.count))
-    for sign, sources in ((1, corrected & (before <= 0)), (-1, corrected & (before > 0))):
-        if sources.any():
-            steps, _, nearest = csgraph.dijkstra(
-                paths, False, np.flatnonzero(sources), True, limit=_SPREAD_LIMIT, min_only=True
-            )
-            # The surer the model was of its mistake, the more it takes to outweigh it nearby.
-            mistake = _SPREAD_GAIN * np.abs(before)[nearest.clip(0)]
-            logits += sign * mistake * np.exp(-steps / _SPREAD_STEPS)
-
-
-def doubtful_regions(canvas: Canvas, present: Array, strokes: Strokes) -> Array:
-    """Supervoxels to look at, one for each small region, with the most volume at risk first."""
-    count = len(canvas.logits)
-    wrong = expit(np.where(present[:count], -canvas.logits, canvas.logits))
-    settled = (strokes.painted | (present != strokes.decided) | (canvas.probes == NO_PROBE))[:count]
-    risk = np.where(settled, 0, canvas.features.sizes * wrong**2)
-    regions = canvas.group_of(np.arange(count), _REGION_LEVEL)
-    order = np.lexsort((-risk, regions, -np.bincount(regions, risk)[regions]))
-    worst = order[np.diff(regions[order], prepend=-1) != 0]
-    return worst[risk[worst] > 0]
+    return _Example(place.masked, traits, min(logit(min(place.chance, 1)), _MOST_ODDS))

@@ -18,14 +18,26 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True, eq=False)
 class Strokes:
     painted: Array  # The supervoxels that the user has set, either way.
-    decided: Array  # Each supervoxel's label, as the model last left it.
+    decided: Array  # Each supervoxel's label before the user's edits, or as learning left it.
     masked: bool  # Whether the segment began as the automatic mask.
     # A row for each voxel that was scribbled on: its index, and its label.
     scribbles: Array = field(default_factory=lambda: np.zeros((0, 4), np.int32))
 
     @classmethod
-    def none(cls, canvas: Canvas, masked: bool) -> "Strokes":
-        return cls(np.zeros(canvas.count, bool), canvas.automatic & masked, masked)
+    def none(cls, decided: Array, masked: bool) -> "Strokes":
+        return cls(np.zeros_like(decided), decided, masked)
+
+    def corrected(self, present: Array) -> Array:
+        """The supervoxels whose labels the user has changed, with any effect."""
+        return present != self.decided
+
+    def settled(self, present: Array) -> Array:
+        """Those, and the ones that the user has set as they were."""
+        return self.painted | self.corrected(present)
+
+    def with_learnt(self, changed: Array) -> "Strokes":
+        """What learning changed is settled, but is no example to learn from again."""
+        return replace(self, painted=self.painted | changed, decided=self.decided ^ changed)
 
     def with_painted(self, chosen: Array) -> "Strokes":
         return replace(self, painted=self.painted | chosen)

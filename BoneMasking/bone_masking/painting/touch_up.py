@@ -1,7 +1,5 @@
 """Correcting a mask by voxel: a scribble spreads, by graph cut, as far as the image's edges."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import ndimage, spatial
 
@@ -11,8 +9,7 @@ from bone_masking.supervoxels.graph_cut import best_labels
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
 from .canvas import VoxelPatch
-
-Reader = Callable[[Array], Array]  # Whether each of these voxels of the scan is in the segment.
+from .labels import Reader
 
 LEAST_REACH_MM = 5.0
 _MOST_VOXELS = 120_000

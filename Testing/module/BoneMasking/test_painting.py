@@ -8,36 +8,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from scipy import ndimage
 
+from host.painting import deepest, hounsfield, inAorta, model, supervoxelAt
 from vertebra_labeler.reading import read_volume
 
 
-def deepest(mask):
-    return np.array(
-        np.unravel_index(
-            ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1, 1:-1].argmax(), mask.shape
-        )
-    )
-
-
-def hounsfield(annotator):
-    return slicer.util.arrayFromVolume(annotator.volume)
-
-
-def inAorta(annotator):
-    return deepest(
-        (hounsfield(annotator) > 200) & ~ndimage.binary_dilation(annotator.voxels(), iterations=2)
-    )
-
-
-def supervoxelAt(annotator, index, level=0):
-    canvas = annotator.workspace.painter.canvas
-    mask = np.zeros(hounsfield(annotator).shape, bool)
-    mask[tuple(canvas.piece(canvas.under_brush(index[None], 0, level)).indices().T)] = True
-    return mask
-
-
-def model(name):
-    return slicer.mrmlScene.GetFirstNodeByName(name)
+@pytest.fixture
+def painting(painting):
+    """A click takes one supervoxel."""
+    painting.set("size", 0)
+    return painting
 
 
 def test_a_click_adds_the_highlighted_supervoxel_and_ctrl_takes_it_away(painting, user):
@@ -135,11 +114,7 @@ def test_painting_in_3d_takes_the_surface_under_the_cursor(painting, user):
 
 def test_meshes_follow_the_labels_over_the_rendered_ct(painting, user, volume):
     def colours():
-        user.waitUntil(
-            lambda: np.array_equal(
-                painting.workspace._meshState[0], painting.workspace.painter.labels().tobytes()
-            )
-        )
+        painting.waitForMeshes()
         return slicer.util.arrayFromModelPointData(model("Supervoxels"), "colours").astype(int)
 
     assert (
@@ -218,48 +193,6 @@ def test_the_editors_masking_settings_hold(painting):
     painted = painting.voxels()
     painting.stroke(spot)
     assert np.array_equal(painting.voxels(), painted)
-
-
-def test_learning_spreads_a_correction_and_keeps_every_edit(painting, user):
-    user.click("learn")
-    assert "nothing to learn" in user.widget("supervoxel_message").text()
-    start, spot = painting.voxels(), inAorta(painting)
-    painting.set("size", 2)
-    painting.stroke(spot - [8, 0, 0], spot + np.array([8, 0, 0]))
-    painting.set("size", 0)
-    painting.stroke(spot, erase=True)
-    erased = supervoxelAt(painting, spot)
-    # Another effect takes one voxel out of the bone, and adds one to the aorta further on.
-    other, hole = painting.voxels(), deepest(start)
-    speck = deepest((hounsfield(painting) > 200) & ~ndimage.binary_dilation(other, iterations=2))
-    other[tuple(hole)], other[tuple(speck)] = False, True
-    slicer.util.updateSegmentBinaryLabelmapFromArray(
-        other.astype(np.uint8), painting.segmentation, "Bone", painting.volume
-    )
-
-    user.click("learn")
-    learnt = painting.voxels()
-    gained = learnt & ~other
-    assert gained.sum() > 200 and np.median(hounsfield(painting)[gained]) > 200
-    assert learnt[other & ~start].all() and not learnt[erased].any() and not learnt[tuple(hole)]
-    assert (learnt & supervoxelAt(painting, speck)).sum() == 1
-    assert (learnt & start).sum() > 0.98 * start.sum()
-    user.click("undo")
-    assert np.array_equal(painting.voxels(), other)
-
-
-def test_next_doubtful_region_visits_new_places_that_are_in_doubt(painting, user):
-    from SpineAndBoneLib.Geometry import worldToIndex
-
-    canvas, seen = painting.workspace.painter.canvas, []
-    for _ in range(4):
-        user.click("nextDoubtful")
-        centre = slicer.util.arrayFromVTKMatrix(user.application.views["Red"].node.GetSliceToRAS())[
-            :3, 3
-        ]
-        seen.append(canvas.owners(worldToIndex(painting.volume, centre[None]))[0])
-    assert len(set(seen)) == 4
-    assert np.abs(canvas.logits[seen]).max() < 0.5 * np.median(np.abs(canvas.logits))
 
 
 def test_a_saved_scene_keeps_the_mask_the_strokes_and_the_same_supervoxels(
@@ -387,6 +320,7 @@ def test_bone_and_vertebrae_stay_in_step_through_edits_and_export(
     user.click("vertebrae")
     annotator.mask()
     annotator.startPainting()
+    annotator.set("size", 0)
     segmentation, aorta = annotator.segmentation.GetSegmentation(), inAorta(annotator)
     _, first, _, level, *_ = segmentation.GetSegmentIDs()
     spot = deepest(annotator.voxels(level))
@@ -395,7 +329,7 @@ def test_bone_and_vertebrae_stay_in_step_through_edits_and_export(
     annotator.editor.SetCurrentSegmentID(level)
     annotator.stroke(aorta)
     user.click("learn")
-    assert "Select the segment named Bone" in user.widget("supervoxel_message").text()
+    assert annotator.editor.GetCurrentSegmentID() == "Bone"
 
     segmentation.AddEmptySegment("Lesion", "Lesion")
     chooseFile(tmp_path / "a.nii")

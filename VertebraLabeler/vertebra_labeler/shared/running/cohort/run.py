@@ -65,7 +65,7 @@ def run_cohort(
             rows += _other_runs_rows(output, records, cache)
             rows += [Record(each.name, "skipped", each.reason) for each in skipped]
             problems = gather_tables(gathered, table_key, rows, cache) if table_key else []
-            write_summaries(output, rows)
+            write_summaries(output, rows, gathered if table_key else None)
             clear_unfinished(output)
     done = sum(row.status == "done" for row in rows[: len(items)])
     left_out = f" Files and folders left out: {len(skipped)}." if skipped else ""

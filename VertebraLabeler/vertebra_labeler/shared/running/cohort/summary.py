@@ -38,8 +38,11 @@ def with_name(record: Record) -> str:
     return f"{_title(record)}: {record.message}"
 
 
-def write_summaries(folder: Path, records: Sequence[Record]) -> None:
-    """Writes the table and the page. A table that somebody has edited is kept beside them."""
+def write_summaries(folder: Path, records: Sequence[Record], gathered: Path | None = None) -> None:
+    """Writes the table and the page, which also links to any `gathered` table in the folder.
+
+    A table that somebody has edited is kept beside them.
+    """
     table, page = folder / TABLE_FILE, folder / PAGE_FILE
     if table.exists():
         # The page ends with the digest of the table as it was written.
@@ -47,7 +50,8 @@ def write_summaries(folder: Path, records: Sequence[Record]) -> None:
         if not page.exists() or digest.encode() not in page.read_bytes():
             table.replace(table.with_stem(f"summary-edited-{digest[:8]}"))
     _write_table(table, records)
-    write_text(page, _page(records) + f"<!-- {digest_of(table)} -->\n")
+    tables = [path.name for path in (table, gathered) if path and path.exists()]
+    write_text(page, _page(records, tables) + f"<!-- {digest_of(table)} -->\n")
 
 
 def _write_table(path: Path, records: Sequence[Record]) -> None:
@@ -63,17 +67,19 @@ def _write_table(path: Path, records: Sequence[Record]) -> None:
     write_table(path, columns, rows)
 
 
-def _page(records: Sequence[Record]) -> str:
+def _page(records: Sequence[Record], tables: Sequence[str]) -> str:
     done = [record for record in records if record.status == "done"]
     others = [record for record in records if record.status != "done"]
     parts = [_HEAD, f"<h1>{len(done)} done, {len(others)} failed or skipped</h1>"]
-    parts.append(f'<p>The most doubtful scans come first. <a href="{TABLE_FILE}">Table</a></p><ul>')
+    links = ", ".join(f'<a href="{quote(name)}">{escape(name)}</a>' for name in tables)
+    parts.append(f"<p>The most doubtful scans come first. Tables: {links}</p><ul>")
     parts += [f"<li>{escape(with_name(record))}</li>" for record in others]
     parts.append("</ul><main>")
     for record in sorted(done, key=lambda record: -record.doubt):
         picture = f"{quote(record.folder)}/{PREVIEW_FILE}"
         parts.append(
-            f"<figure><figcaption><b>{escape(_title(record))}</b><br>{escape(record.message)}"
+            f"<figure><figcaption><b>{escape(_title(record))}</b> (doubt {record.doubt:.2f})<br>"
+            f"{escape(record.message)}"
             f'</figcaption><a href="{picture}"><img loading="lazy" src="{picture}" '
             'alt="Preview of the result"></a></figure>'
         )

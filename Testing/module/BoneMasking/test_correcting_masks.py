@@ -1,0 +1,138 @@
+"""Mending a mask at the effect's default settings: by things, by review and by learning."""
+
+import numpy as np
+import pytest
+import slicer
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from scipy import ndimage
+
+from host.painting import deepest, hounsfield, inAorta, model, supervoxelAt
+from host.scene import reopenScene
+
+
+def ball(shape, middle, radius):
+    return np.square(np.moveaxis(np.indices(shape), 0, -1) - middle).sum(-1) <= radius**2
+
+
+def highlighted():
+    return model("Supervoxel highlight").GetPolyData().GetNumberOfPoints()
+
+
+def hasSurface(annotator):
+    return annotator.segmentation.GetSegmentation().ContainsRepresentation("Closed surface")
+
+
+@pytest.fixture
+def mistaken(annotator, volume):
+    """Another tool's mask, with a hole in a vertebra and two pieces of the aorta."""
+    annotator.mask()
+    bone, aorta = annotator.voxels(), inAorta(annotator)
+    hole = bone & ball(bone.shape, deepest(bone), 6)
+    contrast = (hounsfield(annotator) > 150) & ~ndimage.binary_dilation(bone, iterations=2)
+    first = contrast & ball(bone.shape, aorta, 6)
+    second = contrast & ball(bone.shape, deepest(contrast & ~ball(bone.shape, aorta, 20)), 6)
+    wrong = (bone & ~hole | first | second).astype(np.uint8)
+    slicer.util.updateSegmentBinaryLabelmapFromArray(wrong, annotator.segmentation, "Bone", volume)
+    annotator.segmentation.GetSegmentation().GetSegment("Bone").RemoveTag("SpineAndBone.Model")
+    annotator.startPainting()
+    return hole, first, second
+
+
+def test_one_click_mends_each_mistake_and_changes_little_else(mistaken, annotator):
+    hole, blob, _ = mistaken
+    before = annotator.voxels()
+    annotator.stroke(deepest(hole))
+    annotator.stroke(deepest(blob), erase=True)
+    after = annotator.voxels()
+    assert after[hole].mean() > 0.9 and after[blob].mean() < 0.02
+    assert ((after != before) & ~hole & ~blob).sum() < 0.1 * hole.sum()
+
+
+def test_the_wheel_and_keys_resize_the_highlight_for_that_place_only(painting, user):
+    before = painting.voxels()
+    spot = painting.world(deepest(before))
+    view, whole = user.hover(spot), highlighted()
+    user.turnWheel(view, spot, -1, Qt.ShiftModifier)
+    assert highlighted() < whole
+    QTest.keyClick(view, Qt.Key_Plus)
+    assert highlighted() == whole
+    for _ in range(7):
+        QTest.keyClick(view, Qt.Key_Minus)
+    painting.stroke(deepest(before), erase=True)
+    assert np.array_equal(before & ~painting.voxels(), supervoxelAt(painting, deepest(before)))
+
+    user.hover(spot + np.array([0, 0, 45]))
+    user.hover(spot)
+    assert highlighted() == whole
+    user.turnWheel(view, spot, -1)
+    assert highlighted() == whole
+    view.node.SetSliceOffset(view.node.GetSliceOffset() + 40)
+    assert highlighted() != whole
+
+
+def test_a_review_says_where_and_why_and_takes_one_key_for_each_answer(mistaken, annotator, user):
+    start, caption = annotator.voxels(), user.widget("placeCaption")
+    user.click("review")
+    count = len(annotator.workspace.tour.places)
+    assert caption.text().startswith(f"1 of {count}: ") and caption.text().endswith(" mL.")
+    user.press("S")
+    assert caption.text().startswith("2 of") and np.array_equal(annotator.voxels(), start)
+    user.press("A")
+    assert caption.text().startswith("3 of") and np.array_equal(annotator.voxels(), start)
+
+    user.click("review")
+    assert caption.text().startswith(f"1 of {count - 1}: ")
+    user.click("undo")
+    user.click("review")
+    for _ in mistaken:
+        user.press("F")
+    changed = annotator.voxels() != start
+    assert all(changed[mistake].mean() > 0.85 for mistake in mistaken)
+
+    user.panel.editor.stopPainting()
+    user.press("F")
+    assert np.array_equal(annotator.voxels() != start, changed)
+
+
+def test_learning_shows_what_it_would_change_and_can_be_refused(mistaken, annotator, user):
+    hole, first, second = mistaken
+    message = user.widget("supervoxel_message")
+    user.click("learn")
+    assert "nothing to learn" in message.text()
+    annotator.stroke(deepest(first), erase=True)
+    corrected = annotator.voxels()
+    user.click("learn")
+    assert "would add 0.0 mL" in message.text() and model("To erase").GetDisplayVisibility()
+    user.click("endTour")
+    assert not model("To erase").GetDisplayVisibility()
+    assert np.array_equal(annotator.voxels(), corrected)
+
+    user.click("learn")
+    user.click("applyAll")
+    learnt = annotator.voxels()
+    assert learnt[second].mean() < 0.05 and not learnt[hole & ~corrected].any()
+    assert ((learnt != corrected) & ~second).sum() < 0.1 * second.sum()
+    user.click("undo")
+    assert np.array_equal(annotator.voxels(), corrected)
+
+
+def test_leaving_the_effect_keeps_redo_and_the_surface(painting, user):
+    states = [painting.voxels()]
+    for _ in range(2):
+        painting.stroke(deepest(states[-1]), erase=True)
+        states.append(painting.voxels())
+    for _ in range(2):
+        user.click("undo")
+        painting.waitForMeshes()
+    user.panel.editor.stopPainting()
+    for state in states[1:]:
+        user.click("redo")
+        assert np.array_equal(painting.voxels(), state) and hasSurface(painting)
+
+
+def test_a_scene_saved_while_painting_reopens_with_its_surface(painting, user, tmp_path):
+    painting.stroke(inAorta(painting))
+    assert not hasSurface(painting)
+    reopenScene(user, tmp_path)
+    assert hasSurface(painting)

@@ -46,6 +46,8 @@ def mask(
         options["table_key"] = "bone"
     elif centres and centres.is_dir():
         raise UserError("a folder of centres is for a cohort: end the output in a slash")
+    elif centres:
+        check_output(Path(options["output"]), MASK_ENDINGS, options["overwrite"], [centres])
     run_scans(work, **options)
 
 

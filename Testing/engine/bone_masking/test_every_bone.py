@@ -35,3 +35,11 @@ def test_a_cohort_numbers_its_ribs_by_the_corrected_centres(sample, tmp_path, mo
     written = (folder / "bones.nii").stat().st_mtime_ns
     assert bone_masking("mask", "ct.nii", "-o", "masks", *options) == 0
     assert (folder / "bones.nii").stat().st_mtime_ns == written
+
+
+def test_a_table_never_replaces_the_centres_that_it_is_made_from(tmp_path, capsys):
+    centres = tmp_path / "case.csv"
+    centres.write_text("mine")
+    options = "--centres", centres, "-o", centres, "--overwrite"
+    assert bone_masking("mask", tmp_path / "ct.nii", *options) == 1
+    assert "one of the input files" in capsys.readouterr().err and centres.read_text() == "mine"

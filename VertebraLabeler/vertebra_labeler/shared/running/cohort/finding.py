@@ -70,7 +70,10 @@ def find_items(
 
     once: dict[str, Item] = {}
     for item in items:
-        once.setdefault(item.place, item)
+        first = once.setdefault(item.place, item)
+        if item.centres and first.centres not in (None, item.centres):
+            raise UserError(f"{item.name} is listed with two files of centres: keep one")
+        once[item.place] = replace(first, centres=first.centres or item.centres)
     given = {item.path for item in items}
     skipped = [each for each in skipped if each.path not in given]
     found: list[Item | Skipped] = [*once.values(), *skipped]

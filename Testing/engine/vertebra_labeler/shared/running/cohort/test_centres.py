@@ -103,6 +103,15 @@ def test_a_list_names_each_scans_centres(labelled, inputs, output, column):
     assert mask(output, inputs / "list.csv") == {"a.nii": "'=listed", "b.nii": "automatic"}
 
 
+def test_a_scan_that_is_listed_twice_keeps_its_centres(labelled, inputs, output):
+    (inputs / "mine.json").write_text("listed")
+    (inputs / "list.csv").write_text("scan,centres\na.nii,\na.nii,mine.json\n")
+    assert mask(output, inputs / "list.csv") == {"a.nii": "listed"}
+    (inputs / "list.csv").write_text("scan,centres\na.nii,mine.json\na.nii,yours.json\n")
+    with pytest.raises(UserError, match="listed with two files of centres"):
+        run_cohort(TableWork(), [inputs / "list.csv"], None, output, [".csv"], False, None)
+
+
 def test_an_edited_gathered_table_is_kept(labelled, inputs, output):
     mask(output, inputs)
     (output / "sum.csv").write_text("my notes")

@@ -75,5 +75,5 @@ def rib_number(level: str, spine: Collection[str]) -> int | None:
     """
     if level.startswith("T"):
         return int(level[1:])
-    thoracic, _ = levels.counts_of({*spine, level})
+    thoracic, _ = levels.counts_of(spine)
     return thoracic + 1 if level == "L1" and thoracic + 1 in RIB_NUMBERS else None

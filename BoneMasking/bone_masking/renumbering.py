@@ -41,11 +41,20 @@ class Count:
         return Segment.vertebra(name, self._is_sure(row, level))
 
     def rib(self, row: int, side: str) -> Segment:
-        """The rib of a row, which is as sure as its vertebra."""
+        """The rib of a row, which is as sure as its vertebra unless the rows are out of step."""
         level = self._level(row)
         if level is None or (number := rib_number(level, self.spine)) is None:
             return Segment.unnumbered(side)
-        return Segment.rib(side, number, self._is_sure(row, level))
+        return Segment.rib(side, number, self._is_sure(row, level) and self._ribs_are_in_step())
+
+    def _ribs_are_in_step(self) -> bool:
+        """False once a vertebra has been added among the ribs, or taken out.
+
+        The ribs were shared out among too few vertebrae or too many, so any may have the wrong row.
+        """
+        first, last = self.spine.index("C7"), self.spine.index("L1")
+        places = {row: self.spine.index(levels[-1]) for row, levels in self.centres_in.items()}
+        return len({place - row for row, place in places.items() if first <= place <= last}) < 2
 
     def _level(self, row: int) -> str | None:
         """The level of a row's own centre, or else the one that counting on from others gives."""

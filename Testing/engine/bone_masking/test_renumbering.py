@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bone_masking.bone_mask import Segment
+from bone_masking.bone_names import rib_number
 from bone_masking.renumbering import Count, place_in
 from vertebra_labeler.shared.base.levels import level_names
 
@@ -45,3 +46,13 @@ def test_a_segment_that_holds_two_vertebrae_is_doubtful():
 def test_the_sacrum_takes_in_what_is_pushed_into_it_and_is_never_s1_alone():
     assert names(count({23: ["S1"], 24: ["S2"]}), (23, 24, 25)) == ["S1", "Sacrum", "Sacrum"]
     assert count({24: ["L5"], 25: ["S1"]}).vertebra(25, is_sacrum=True).name == "Sacrum"
+
+
+def test_a_vertebra_that_is_added_or_deleted_among_the_ribs_puts_them_in_doubt():
+    assert count({9: ["T3"], 10: ["T5"]}).rib(10, "Left").name == "Left rib 5?"
+    assert count({9: ["T3"], 11: ["T4"]}).rib(9, "Left").name == "Left rib 3?"
+    assert count({9: ["T3"], 19: ["L1"], 20: ["L3"]}).rib(9, "Left").name == "Left rib 3"
+
+
+def test_a_scan_that_ends_at_t11_does_not_show_that_there_is_no_t12():
+    assert [rib_number(level, ["T10", "T11"]) for level in ("T12", "L1")] == [12, 13]

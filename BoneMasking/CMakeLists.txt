@@ -32,6 +32,7 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Scene/Layers.py
   BoneMaskingLib/Scene/Logic.py
   BoneMaskingLib/Scene/NewSegmentation.py
+  BoneMaskingLib/Scene/OwnVolume.py
   BoneMaskingLib/Scene/Reconciling.py
   BoneMaskingLib/Scene/Renumbering.py
   BoneMaskingLib/Scene/SegmentOnScan.py

@@ -20,6 +20,7 @@ from .OutputButtons import OutputButtons
 from .Registration import MODULE_NAME
 from .Scene.Logic import Logic
 from .Scene.NewSegmentation import completeBone, newSegmentation
+from .Scene.OwnVolume import tieToVolume
 from .Scene.Segments import otherVolumeOf, segmentationsOf
 from .Scene.Surfaces import showSurfaces
 from .Watcher import watchScene
@@ -101,7 +102,8 @@ class Panel:
         if volumeNode is not self._shownVolume and not isVisible:
             segmentation = _segmentationInUse(volumeNode)
         if segmentation and segmentation is not self._shownSegmentation:
-            completeBone(segmentation, volumeNode)
+            tieToVolume(segmentation, volumeNode)
+            completeBone(segmentation)
             watchScene()
         self._shownVolume = volumeNode
         self._shownSegmentation = segmentation

@@ -6,6 +6,7 @@ from typing import Any
 
 MODULE_NAME = "BoneMasking"
 VERSION_TAG = "SpineAndBone.Version"  # On the Bone segment of each mask of ours.
+ROW_TAG = "SpineAndBone.Row"  # On its vertebrae and ribs, as `bone_masking.renumbering` has it.
 EFFECT_NAME = "Supervoxel paint"
 PARAMETER_DEFAULTS = {
     "BrushRadiusMm": "0",

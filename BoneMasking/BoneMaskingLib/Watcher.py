@@ -6,7 +6,11 @@ from typing import Any
 import qt
 import slicer
 
-from .Registration import VERSION_TAG
+from .Registration import ROW_TAG, VERSION_TAG
+
+_PAUSE_MS = (
+    1000  # Bone's surface, which is slow to build, waits for so long a pause in the editing.
+)
 
 
 def watchScene() -> None:
@@ -19,6 +23,8 @@ class _Watcher(slicer.util.VTKObservationMixin):
         super().__init__()
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", lambda: self.update())
+        self._pause = qt.QTimer()
+        self._pause.connect("timeout()", lambda: self._onPause())
         self._isKeeping = False
         scene = slicer.mrmlScene
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent):
@@ -35,10 +41,17 @@ class _Watcher(slicer.util.VTKObservationMixin):
             from .Scene.Keepers import keep
 
             keep(nodes, self._updateSoon)
+            self._pause.start(_PAUSE_MS)
         self._isKeeping = bool(nodes)
 
     def _updateSoon(self, *_event: object) -> None:
         self._timer.start()
+
+    def _onPause(self) -> None:
+        from .Scene.Keepers import catchUpSurfaces
+
+        self._pause.stop()
+        catchUpSurfaces()
 
 
 @functools.cache
@@ -49,4 +62,4 @@ def _watcher() -> _Watcher:
 def _holdsMask(node: Any) -> bool:
     segmentation = node.GetSegmentation()
     segments = map(segmentation.GetSegment, segmentation.GetSegmentIDs())
-    return any(segment.HasTag(VERSION_TAG) for segment in segments)
+    return any(segment.HasTag(VERSION_TAG) or segment.HasTag(ROW_TAG) for segment in segments)

@@ -53,7 +53,7 @@ def time_renames(volume):
 def time_edits(user, node, volume):
     """What follows a stroke of any effect, apart from the stroke itself."""
     from BoneMaskingLib.Scene.Images import orientedImage
-    from BoneMaskingLib.Scene.Keepers import settle
+    from BoneMaskingLib.Scene.Keepers import catchUpSurfaces, settle
     from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
     from SpineAndBoneLib.Geometry import volumeAffine
 
@@ -69,6 +69,7 @@ def time_edits(user, node, volume):
         timed(f"After {'painting' if mode == add else 'erasing'} {key}", settle, node)
     editor.Undo()
     timed("After undo", settle, node)
+    timed("In the next pause", catchUpSurfaces)
 
 
 def time_scene(user, node, volume, folder):

@@ -75,13 +75,13 @@ class PointList:
         return self.node.GetNodeReference(_VOLUME_ROLE)
 
     @property
-    def draftText(self) -> str:
-        """The stored draft, which changes with every correction. Empty for any other list."""
-        return str(self.node.GetAttribute(_DRAFT) or "")
+    def revision(self) -> str:
+        """A text that changes with every correction and new labelling. Empty for any other list."""
+        return "".join(self.node.GetAttribute(name) or "" for name in (_DRAFT, _EVIDENCE))
 
     def spine(self) -> tuple[str, ...]:
         """All the levels that the draft implies, in view or not, from the head down."""
-        stored = json.loads(self.draftText)
+        stored = json.loads(self.node.GetAttribute(_DRAFT))
         thoracic, lumbar = counts_of([mark["level"] for mark in stored["marks"]])
         return level_names(stored["thoracic"] or thoracic, stored["lumbar"] or lumbar)
 

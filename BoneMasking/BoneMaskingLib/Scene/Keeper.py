@@ -6,13 +6,14 @@ from typing import Any
 import slicer
 import vtk
 
+from bone_masking.renumbering import Count
 from VertebraLabelerLib.PointList import PointList
 
 from .Layers import Layer, labelmapsOf, layersOf
-from .Reconciling import reconcile
-from .Renumbering import countedNames, renumber
+from .Reconciling import overwriterOf, reconcile
+from .Renumbering import countedNames, countOf, renumber
 from .Segments import POINTS_ROLE, SEGMENT_EVENTS, boneSegmentId, partsOf, volumeOf
-from .Surfaces import rebuildSurfaces
+from .Surfaces import SurfaceUpdater
 
 _POINT_LIST_CLASS = "vtkMRMLMarkupsFiducialNode"
 
@@ -32,9 +33,12 @@ class Keeper(slicer.util.VTKObservationMixin):
         self._before: list[Layer] = []  # Copies, from when the segments last agreed.
         self._state: object = None
         self._voxelsEdited = False
+        self._overwriter = ""
         self._settling = False
-        self._countedNames: list[str] | None = None
-        self._draftText = ""
+        self._revision = ""  # Of the point list.
+        self._count: Count | None = None  # The last correction, which outlasts that list.
+        self._countedNames: list[str] = []
+        self.surfaces = SurfaceUpdater(node)
         # Unlike the node, the segmentation never holds its events back.
         for event in SEGMENT_EVENTS:
             self.addObserver(node.GetSegmentation(), event, self._onSegmentsChanged)
@@ -48,15 +52,16 @@ class Keeper(slicer.util.VTKObservationMixin):
         """Makes the segments agree again, if they have been edited."""
         if self._settling:
             return
-        if not self._draftText and (points := self._points()):
-            self._draftText = points.draftText
+        if not self._revision and (points := self._points()):
+            self._revision = points.revision
         self._settling = True
         try:
             self._settleVoxels()
-            if self._countedNames not in (None, countedNames(self._node.GetSegmentation())):
-                self._renumber()  # The editor's undo has brought back names from before.
+            if self._count and self._countedNames != countedNames(self._node.GetSegmentation()):
+                self._renumber(self._count)  # The editor's undo has brought back earlier names.
         finally:
             self._settling = self._voxelsEdited = False
+            self._overwriter = ""
 
     def _settleVoxels(self) -> None:
         segmentation = self._node.GetSegmentation()
@@ -68,7 +73,9 @@ class Keeper(slicer.util.VTKObservationMixin):
         # Undo, redo and saving put whole layers in place, in which the segments agree already.
         isEdit = self._voxelsEdited or known != set(segmentIds)
         if segmentIds and boneId in known and isEdit:
-            self._announce(reconcile(self._node, self._before, boneId, parts))
+            self._announce(reconcile(segmentation, self._before, boneId, parts, self._overwriter))
+        if not self._voxelsEdited:
+            self.surfaces.afterUndo()
         self._before = []  # Frees their memory for the new copies.
         self._before = [layer.copy() for layer in layersOf(segmentation, segmentIds)]
         self._state = self._stateOf(segmentIds)
@@ -81,7 +88,7 @@ class Keeper(slicer.util.VTKObservationMixin):
     def _announce(self, changedIds: set[str]) -> None:
         if changedIds:
             segmentation = self._node.GetSegmentation()
-            rebuildSurfaces(segmentation, changedIds)
+            self.surfaces.update(changedIds)
             segmentation.InvokeEvent(slicer.vtkSegmentation.SourceRepresentationModified)
             segmentation.InvokeEvent(slicer.vtkSegmentation.RepresentationModified)
 
@@ -92,9 +99,9 @@ class Keeper(slicer.util.VTKObservationMixin):
         volumeNode = volumeOf(self._node)
         return PointList.of(volumeNode) if volumeNode else None
 
-    def _renumber(self) -> None:
-        if (points := self._points()) and points.draftText:
-            renumber(self._node, points)
+    def _renumber(self, count: Count) -> None:
+        renumber(self._node, count)
+        self._count = count
         self._countedNames = countedNames(self._node.GetSegmentation())
 
     def _observeLists(self, *_event: object) -> None:
@@ -107,13 +114,16 @@ class Keeper(slicer.util.VTKObservationMixin):
         if slicer.mrmlScene.IsBatchProcessing() or not slicer.mrmlScene.IsNodePresent(self._node):
             return
         points = self._points()
-        earlier, self._draftText = self._draftText, points.draftText if points else ""
+        earlier, self._revision = self._revision, points.revision if points else ""
         # A list's first, automatic labels are no correction, and the mask's may be.
-        if earlier and self._draftText != earlier:
-            self._renumber()
+        isCorrection = earlier and self._revision not in ("", earlier)
+        if points and isCorrection and (count := countOf(self._node, points)):
+            self._renumber(count)
 
     def _onVoxelsEdited(self, *_event: object) -> None:
         self._voxelsEdited = True
+        # Now, as an effect such as Threshold has closed by the time that its edit is settled.
+        self._overwriter = self._overwriter or overwriterOf(self._node)
 
     def _onSegmentsChanged(self, *_event: object) -> None:
         if not self._settling:

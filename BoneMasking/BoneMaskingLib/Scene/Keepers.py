@@ -22,3 +22,9 @@ def settle(segmentationNode: Any) -> None:
     """Makes Bone and its parts agree now, and not when Slicer is next idle."""
     if keeper := _keepers.get(segmentationNode):
         keeper.settle()
+
+
+def catchUpSurfaces() -> None:
+    """Rebuilds each Bone's surface that edits have left out of date."""
+    for keeper in _keepers.values():
+        keeper.surfaces.catchUp()

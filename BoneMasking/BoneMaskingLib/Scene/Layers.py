@@ -163,15 +163,17 @@ def _differences(old: Layer, new: Layer) -> Array:
 
 
 def _voxelsOf(layer: Layer, segmentIds: Iterable[str]) -> Array:
-    wanted = {layer.values[segmentId]: 1 for segmentId in segmentIds}
-    planes = (relabelled(plane, wanted) for plane in layer.voxels) if wanted else ()
-    return _indicesOf(planes) + layer.start
+    found = [np.zeros((0, 3), int)]
+    for segmentId in segmentIds:
+        value = layer.values[segmentId]
+        found.append(_indicesOf(plane == value for plane in layer.voxels) + layer.start)
+    return np.concatenate(found)
 
 
 def _indicesOf(planes: Iterable[Array]) -> Array:
     """Where planes are true. One at a time they stay in the cache, and most are passed over."""
     found = [
-        np.insert(np.argwhere(plane), 0, number, axis=1)
+        np.insert(np.divmod(np.flatnonzero(plane), plane.shape[1]), 0, number, axis=0).T
         for number, plane in enumerate(planes)
         if plane.any()
     ]

@@ -18,7 +18,7 @@ from VertebraLabelerLib.PointList import PointList
 
 from .Centres import centresOf
 from .NewSegmentation import newSegmentation
-from .Renumbering import renumber
+from .Renumbering import countOf, renumber
 from .Segments import POINTS_ROLE, segmentationsOf
 from .Skeleton import Skeleton
 
@@ -55,8 +55,9 @@ class Logic(JobLogic):
             node = newSegmentation(volumeNode, mask)
             if points and slicer.mrmlScene.IsNodePresent(points.node):
                 node.SetNodeReferenceID(POINTS_ROLE, points.node.GetID())
-                if points.isRewritten:  # It was corrected while the job ran.
-                    renumber(node, points)
+                # It may have been corrected while the job ran.
+                if points.isRewritten and (count := countOf(node, points)):
+                    renumber(node, count)
             for other in earlier:
                 other.SetDisplayVisibility(False)
             done(node)

@@ -23,12 +23,10 @@ from .Segments import (
     LABELMAP,
     MASKED_TAG,
     TERMINOLOGY_TAG,
-    VOLUME_ROLE,
     boneSegmentId,
     freeId,
     partsOf,
     tagOf,
-    volumeOf,
 )
 
 _GLASSY_OPACITY = 0.3  # The vertebrae show through Bone.
@@ -53,7 +51,7 @@ def newSegmentation(volumeNode: Any, mask: BoneMask | None = None) -> Any:
     return node
 
 
-def completeBone(node: Any, volumeNode: Any) -> None:
+def completeBone(node: Any) -> None:
     """Gives a mask from the command, whose segments lie side by side, a Bone that holds all."""
     segmentation = node.GetSegmentation()
     boneId, parts = boneSegmentId(node), partsOf(node)
@@ -71,9 +69,6 @@ def completeBone(node: Any, volumeNode: Any) -> None:
     labelmap = orientedImage(whole, layer.start, layer.affine)
     _useSurfaceNets(node)
     with slicer.util.NodeModify(node):
-        # A file does not say whose mask it is. It needs its volume to follow the labeller.
-        if volumeNode and not volumeOf(node) and layer.hasGrid(volumeAffine(volumeNode)):
-            node.SetNodeReferenceID(VOLUME_ROLE, volumeNode.GetID())
         if boneId:
             segmentation.RemoveSegment(boneId)
         segmentation.SetSegmentIndex(_addBone(node, labelmap, model=""), 0)

@@ -15,8 +15,24 @@ from .Layers import Layer, changedVoxels, labelmapsOf, layersOf, replaceVoxels, 
 _UNNAMED = 1  # The code of Bone. Those of the parts follow it.
 
 
+def overwriterOf(node: Any) -> str:
+    """The ID of the segment that an editor is changing, if it erases all else where that goes.
+
+    That is how Slicer's own Segment Editor works by default.
+    """
+    for editor in slicer.util.getNodesByClass("vtkMRMLSegmentEditorNode"):
+        isEditing = editor.GetSegmentationNode() is node and editor.GetActiveEffectName()
+        if isEditing and editor.GetOverwriteMode() != editor.OverwriteNone:
+            return str(editor.GetSelectedSegmentID() or "")
+    return ""
+
+
 def reconcile(
-    node: Any, before: Sequence[Layer], boneId: str, parts: Mapping[str, Segment]
+    segmentation: Any,
+    before: Sequence[Layer],
+    boneId: str,
+    parts: Mapping[str, Segment],
+    overwriter: str,
 ) -> set[str]:
     """Carries on what has been done to the segments since they were as in `before`.
 
@@ -25,9 +41,11 @@ def reconcile(
     - What was erased from a part leaves Bone, if Other bone is there to make the parts fill Bone.
     - What was painted into Bone joins the part that it touches.
 
+    `overwriter` is what `overwriterOf` gave during the edit. What the editor erased from under
+    that segment is put back, as Bone and its parts are meant to overlap.
+
     Returns the IDs of the segments that it changed, which the caller announces.
     """
-    segmentation = node.GetSegmentation()
     before, after, affine = _onOneGrid(segmentation, before, [boneId, *parts])
     indices = changedVoxels(before, after)
     if not len(indices):
@@ -45,10 +63,12 @@ def reconcile(
     painted = np.where(isNew, partsNow, 0).max(0)
 
     bone = isBone | (painted > 0)
+    if overwriter in codes:
+        bone |= (partsNow == codes[overwriter]).any(0)
     part = np.where(painted > 0, painted, partsNow.max(0))
     part[wasBone & ~bone] = 0
     lostPart = bone & (part == 0) & (wasPart > 0)
-    if _boneOverwritesParts(node, boneId):
+    if overwriter == boneId:
         part[lostPart] = wasPart[lostPart]
     elif other:
         bone[lostPart] = False
@@ -101,14 +121,3 @@ def _onOneGrid(
         replaceVoxels(labelmap, layer.onGrid(affine))
     moved = [layer.onGrid(affine) if layer.voxels.size else layer for layer in before]
     return moved, layersOf(segmentation, segmentIds), affine
-
-
-def _boneOverwritesParts(node: Any, boneId: str) -> bool:
-    """Whether an editor is painting Bone and erasing all else under its brush, as by default."""
-    return any(
-        editor.GetSegmentationNode() is node
-        and editor.GetActiveEffectName()
-        and editor.GetSelectedSegmentID() == boneId
-        and editor.GetOverwriteMode() != editor.OverwriteNone
-        for editor in slicer.util.getNodesByClass("vtkMRMLSegmentEditorNode")
-    )

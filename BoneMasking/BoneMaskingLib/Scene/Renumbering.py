@@ -10,7 +10,7 @@ import slicer
 from bone_masking.bone_mask import Segment
 from bone_masking.bone_names import RIB, SACRUM_LEVEL, UNNUMBERED_RIB, UNNUMBERED_VERTEBRA
 from bone_masking.renumbering import Count, place_in
-from SpineAndBoneLib.Geometry import movedBetween
+from BoneMaskingLib.Registration import ROW_TAG
 from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import transform
 from VertebraLabelerLib.PointList import PointList
@@ -18,9 +18,9 @@ from VertebraLabelerLib.PointList import PointList
 from .Centres import Centre, centresOf
 from .Events import unheard
 from .Layers import layersOf
+from .OwnVolume import onMask
 from .Segments import TERMINOLOGY_TAG, partNamed, partsOf, tagOf
 
-_ROW_TAG = "SpineAndBone.Row"  # As in `bone_masking.renumbering`.
 # The name that the count last gave. A name that the user types stays until the count gives another.
 _COUNTED_TAG = "SpineAndBone.CountedName"
 _SACRUM_ID = Segment.vertebra(SACRUM_LEVEL, sure=True).plain_name
@@ -29,7 +29,7 @@ _AROUND_CENTRE = np.array(list(itertools.product((-3, 0, 3), repeat=3)))
 
 
 def setRow(segment: Any, row: int) -> None:
-    segment.SetTag(_ROW_TAG, str(row))
+    segment.SetTag(ROW_TAG, str(row))
     segment.SetTag(_COUNTED_TAG, segment.GetName())
 
 
@@ -40,24 +40,29 @@ def countedNames(segmentation: Any) -> list[str]:
     ]
 
 
-def renumber(node: Any, points: PointList) -> None:
-    """Renames, recodes and recolours the vertebrae and ribs. No voxel changes."""
-    segmentation = node.GetSegmentation()
-    parts = {key: part for key, part in partsOf(node).items() if _isCounted(part)}
+def countOf(node: Any, points: PointList) -> Count | None:
+    """A list's labels as they fall on a segmentation. None if no point lies in any vertebra."""
+    parts = _countedParts(node)
+    rows = _rows(node.GetSegmentation(), parts)
+    vertebrae = {key: row for key, row in rows.items() if not parts[key].side}
     centres = centresOf(points.node)
+    if not (centresIn := _centresIn(node, vertebrae, points.node, centres)):
+        return None
+    return Count(points.spine(), {each.level: each.sure for each in centres}, centresIn)
+
+
+def renumber(node: Any, count: Count) -> None:
+    """Renames, recodes and recolours the vertebrae and ribs. No voxel changes."""
+    segmentation, parts = node.GetSegmentation(), _countedParts(node)
+    renamed = False
     # The editor would take this for an edit, and its undo could then never get past it.
     with unheard(segmentation, slicer.vtkSegmentation.SegmentModified):
-        rows = _rows(segmentation, parts)
-        vertebrae = {key: row for key, row in rows.items() if not parts[key].side}
-        centresIn = _centresIn(node, vertebrae, points.node, centres)
-        if not centresIn:
-            return
-        count = Count(points.spine(), {each.level: each.sure for each in centres}, centresIn)
-        renamed = False
-        for key, row in rows.items():
-            side = parts[key].side
+        for key, row in _rows(segmentation, parts).items():
+            segment, side = segmentation.GetSegment(key), parts[key].side
+            if not _lastCounted(segment, parts[key]):
+                setRow(segment, row)
             counted = count.rib(row, side) if side else count.vertebra(row, key == _SACRUM_ID)
-            renamed |= _rename(segmentation.GetSegment(key), parts[key], counted)
+            renamed |= _rename(segment, parts[key], counted)
     if renamed:
         node.StorableModified()
         node.InvokeCustomModifiedEvent(slicer.vtkSegmentation.SegmentModified)
@@ -68,8 +73,16 @@ def spineOf(parts: Iterable[Segment]) -> tuple[str, ...]:
     return level_names(*counts_of([part.level for part in parts if part.level]))
 
 
-def _isCounted(part: Segment) -> bool:
-    return bool(part.level) or part.kind in (RIB, UNNUMBERED_RIB, UNNUMBERED_VERTEBRA)
+def _countedParts(node: Any) -> dict[str, Segment]:
+    """The vertebrae and the ribs, by ID."""
+    kinds = RIB, UNNUMBERED_RIB, UNNUMBERED_VERTEBRA
+    return {key: part for key, part in partsOf(node).items() if part.level or part.kind in kinds}
+
+
+def _lastCounted(segment: Any, part: Segment) -> Segment | None:
+    """What the count last called a segment. None if nothing, or for a rib renumbered since."""
+    counted = partNamed(tagOf(segment, _COUNTED_TAG))
+    return None if counted and part.number and part.number != counted.number else counted
 
 
 def _rows(segmentation: Any, parts: Mapping[str, Segment]) -> dict[str, int]:
@@ -80,17 +93,14 @@ def _rows(segmentation: Any, parts: Mapping[str, Segment]) -> dict[str, int]:
     offsets: dict[int, int] = {}  # From a place in the spine as it is named now, to its row.
     for key, part in parts.items():
         segment = segmentation.GetSegment(key)
-        if counted := partNamed(tagOf(segment, _COUNTED_TAG)):
-            if part.number and part.number != counted.number:
-                continue
-            rows[key] = int(tagOf(segment, _ROW_TAG))
+        if counted := _lastCounted(segment, part):
+            rows[key] = int(tagOf(segment, ROW_TAG))
             if (place := place_in(spine, counted)) is not None:
                 offsets.setdefault(place, rows[key] - place)
     for key, place in places.items():
         if key not in rows and place is not None:
             nearest = min(offsets, key=lambda known: abs(known - place), default=None)
             rows[key] = place + (0 if nearest is None else offsets[nearest])
-            setRow(segmentation.GetSegment(key), rows[key])
     return rows
 
 
@@ -100,8 +110,8 @@ def _centresIn(
     """For each row whose vertebra holds any centre, their levels from the head down."""
     if not centres or not rows:
         return {}
-    parents = pointsNode.GetParentTransformNode(), node.GetParentTransformNode()
-    positions = movedBetween(*parents, np.array([centre.position for centre in centres]))
+    inList = np.array([centre.position for centre in centres])
+    positions = onMask(node, inList, pointsNode.GetParentTransformNode())
     samples = (positions[:, None] + _AROUND_CENTRE).reshape(-1, 3)
     codes = {key: code for code, key in enumerate(rows, 1)}
     found = np.zeros(len(samples), int)

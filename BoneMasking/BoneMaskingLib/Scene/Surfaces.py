@@ -10,7 +10,7 @@ from scipy import ndimage
 from .Events import unheard
 from .Images import orientedImage
 from .Layers import layersOf
-from .Segments import LABELMAP
+from .Segments import LABELMAP, boneSegmentId
 
 SURFACE = "Closed surface"
 
@@ -25,10 +25,37 @@ def showSurfaces(segmentationNode: Any) -> None:
     segmentationNode.CreateClosedSurfaceRepresentation()
 
 
-def rebuildSurfaces(segmentation: Any, segmentIds: Collection[str]) -> None:
-    """Brings these segments' surfaces up to date, if there are surfaces."""
-    if segmentation.ContainsRepresentation(SURFACE):
-        _build(segmentation, segmentIds)
+class SurfaceUpdater:
+    """Rebuilds the surfaces of the segments that have changed, if a segmentation has surfaces.
+
+    Bone's takes too long for each stroke, so it waits for `catchUp`. The parts show the change.
+    """
+
+    def __init__(self, node: Any):
+        self._node = node
+        self._isBoneWaiting = False
+        self._hasBoneEverWaited = False
+
+    def update(self, segmentIds: set[str]) -> None:
+        """The caller announces the change."""
+        segmentation, boneId = self._node.GetSegmentation(), boneSegmentId(self._node)
+        if not segmentation.ContainsRepresentation(SURFACE):
+            return
+        if boneId in segmentIds:
+            self._isBoneWaiting = self._hasBoneEverWaited = True
+        if partIds := segmentIds - {boneId}:
+            _build(segmentation, partIds)
+
+    def afterUndo(self) -> None:
+        """The editor may have brought back a surface from while it was waiting."""
+        self._isBoneWaiting = self._hasBoneEverWaited
+
+    def catchUp(self) -> None:
+        segmentation, boneId = self._node.GetSegmentation(), boneSegmentId(self._node)
+        if self._isBoneWaiting and boneId and segmentation.ContainsRepresentation(SURFACE):
+            _build(segmentation, [boneId])
+            segmentation.InvokeEvent(slicer.vtkSegmentation.RepresentationModified)
+        self._isBoneWaiting = False
 
 
 def _build(segmentation: Any, segmentIds: Collection[str]) -> None:

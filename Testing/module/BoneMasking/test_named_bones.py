@@ -15,6 +15,7 @@ from host.scene import reopenScene, transformNode, turn
 from made_skeleton import RIB_OFFSET, box, made_skeleton
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.reading import read_volume
+from vertebra_labeler.shared.base.volume import Volume
 
 
 class Bench:
@@ -86,6 +87,10 @@ class Bench:
         return region.voxels
 
     def paint(self, key, region, erase=False):
+        self.modify(key, region, "Remove" if erase else "Add")
+        self.user.settle()
+
+    def modify(self, key, region, mode):
         from BoneMaskingLib.Scene.Images import orientedImage
         from SpineAndBoneLib.Geometry import volumeAffine
 
@@ -93,9 +98,8 @@ class Bench:
         editor.SetCurrentSegmentID(key)
         editor.SaveStateForUndo()
         modifier = orientedImage(region, np.zeros(3, int), volumeAffine(self.volume))
-        mode = editor.ModificationModeRemove if erase else editor.ModificationModeAdd
+        mode = getattr(editor, f"ModificationMode{mode}")
         editor.ModifySegmentByLabelmap(self.node, key, modifier, mode, True, False)
-        self.user.settle()
 
     def undo(self):
         self.editor.Undo()
@@ -159,11 +163,18 @@ class TestEditing:
         bench.redo()
         assert np.array_equal(bench.labels(), expected)
 
-    def test_painting_bone_over_bone_keeps_its_name_where_the_editor_overwrites(self, bench):
+    @pytest.mark.parametrize("mode", ["Add", "Set"])
+    @pytest.mark.parametrize("key", ["Bone", "Left rib 7"])
+    def test_painting_a_segment_over_itself_loses_nothing_where_the_editor_overwrites(
+        self, bench, key, mode
+    ):
         bench.settings.SetOverwriteMode(bench.settings.OverwriteAllSegments)
-        before = bench.labels()
-        bench.paint("Bone", bench.region("T7", **IN_RIB))
-        assert np.array_equal(bench.labels(), before)
+        region = bench.region("T7", **PAST_RIB)
+        expected = np.where(region, bench.partIds().index("Left rib 7") + 1, bench.labels())
+        bench.modify(key, bench.voxels(key) | region, mode)
+        bench.settings.SetActiveEffectName("")  # As Threshold does on Apply.
+        bench.user.settle()
+        assert np.array_equal(bench.labels(), expected)
 
     def test_with_vertebrae_alone_the_rest_stays_unnamed(self, console, sample, sample_labelling):
         bench = Bench(console, sample, sample_labelling, bones=False)
@@ -230,6 +241,26 @@ class TestEditing:
         untouched, leftEnd = surfaceOf("T3"), surfaceOf("Left rib 7").GetBounds()[0]
         bench.paint("Bone", bench.region("T7", **PAST_RIB))
         assert surfaceOf("T3") is untouched and surfaceOf("Left rib 7").GetBounds()[0] < leftEnd - 5
+
+    def test_bones_surface_catches_up_in_a_pause_also_after_an_undo(self, bench):
+        from BoneMaskingLib.Scene.Surfaces import showSurfaces
+        from BoneMaskingLib.Watcher import watchScene
+
+        def triangles():
+            return bench.node.GetClosedSurfaceInternalRepresentation("Bone").GetNumberOfCells()
+
+        showSurfaces(bench.node)
+        neither = triangles()
+        for level in ("T7", "T8"):
+            bench.modify("Sternum", bench.region(level, (0, 60, 0), (6, 6, 6)), "Add")
+            watchScene()
+        assert triangles() == neither
+        bench.user.waitUntil(lambda: triangles() > neither, seconds=20)
+        both = triangles()
+        bench.undo()
+        bench.user.waitUntil(lambda: neither < triangles() < both, seconds=20)
+        bench.redo()
+        assert triangles() == both
 
 
 class TestRenumbering:
@@ -333,6 +364,82 @@ class TestRenumbering:
         bench.user.settle()
         review.edit(lambda draft: draft.renamed("T8", "T6"))
         assert bench.plainNames("T7", "Left rib 7") == ["T6", "Left rib 6"] and bench.labels().any()
+
+    @pytest.mark.parametrize("harden", [False, True])
+    def test_a_volume_that_is_moved_without_its_mask_shifts_no_name(self, bench, harden):
+        review, step = bench.review(), np.eye(4)
+        step[:3, 3] = (bench.centres["T8"] - bench.centres["T7"]) * [-1, -1, 1]
+        bench.volume.SetAndObserveTransformNodeID(transformNode(step).GetID())
+        if harden:
+            bench.volume.HardenTransform()
+        review.takeNodeEdits()
+        assert bench.plainNames("T7", "Left rib 7") == ["T7", "Left rib 7"]
+        review.edit(lambda draft: draft.renamed("T7", "T6"))
+        assert bench.plainNames("T7", "Left rib 7") == ["T6", "Left rib 6"]
+
+    @pytest.mark.parametrize("labelAgain", [False, True])
+    def test_a_correction_outlasts_its_point_list(self, bench, sample_labelling, labelAgain):
+        from VertebraLabelerLib.PointList import PointList
+
+        bench.paint("Bone", bench.region("T7", **PAST_RIB))
+        bench.rename("T7", "T8")
+        slicer.mrmlScene.RemoveNode(PointList.of(bench.volume).node)
+        if labelAgain:
+            PointList.create(bench.volume).show(Draft.start(sample_labelling.evidence))
+        bench.undo()
+        assert bench.plainNames("T7", "Left rib 7") == ["T8", "Left rib 8"]
+        if labelAgain:
+            bench.rename("T7", "T6")
+            assert bench.plainNames("T7") == ["T6"]
+
+    def test_doubt_follows_new_evidence_for_the_same_points(self, bench):
+        from VertebraLabelerLib.PointList import PointList
+
+        points = PointList.of(bench.volume)
+        draft = points.load()
+        flat = {key: np.full_like(getattr(draft.evidence, key), 0.1) for key in ("levels", "roles")}
+        vague = replace(draft.evidence, **flat)
+        assert bench.names()["T7"] == "T7"
+        points.show(replace(draft, evidence=vague))
+        assert bench.names()["T7"] == "T7?"
+
+    def test_the_parts_follow_after_bone_is_deleted(self, bench):
+        bench.node.RemoveSegment("Bone")
+        bench.user.settle()
+        bench.rename("T7", "T8")
+        assert bench.plainNames("T7") == ["T8"]
+
+    def test_each_mask_follows_its_own_volume_alone(self, bench, sample, sample_labelling):
+        from BoneMaskingLib.Scene.NewSegmentation import newSegmentation
+
+        volume, first = bench.volume, bench.node
+        second = newSegmentation(volume, bench.made)
+        volume.SetName("First")
+        other = Bench(bench.user, sample, sample_labelling).node
+        bench.volume.SetName("Other")
+        volume.SetName("Chest")
+        bench.rename("T7", "T8")
+        names = [n.GetSegmentation().GetSegment("T7").GetName() for n in (first, second, other)]
+        assert names == ["T8", "T8", "T7"]
+
+    @pytest.mark.parametrize("source", ["panel", "command"])
+    def test_a_file_follows_once_it_is_selected_with_its_volume(
+        self, user, sample, sample_labelling, tmp_path, source
+    ):
+        bench, path = Bench(user, sample, sample_labelling), tmp_path / "a.seg.nrrd"
+        if source == "panel":
+            bench.export(path)
+        else:  # Slicer turns a left-handed scan's slices round as it loads them.
+            labels, flip = bench.made.labels, np.diag([-1.0, 1, 1, 1])
+            flip[0, 3] = labels.shape[0] - 1
+            flipped = Volume(labels.voxels[::-1], labels.affine @ flip)
+            write_mask(path, replace(bench.made, labels=flipped))
+        slicer.mrmlScene.RemoveNode(bench.node)
+        slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(path), False)
+        user.widget("editor").setSegmentationNode(bench.node)
+        user.settle()
+        bench.rename("T7", "T8")
+        assert bench.plainNames("T7", "Left rib 7") == ["T8", "Left rib 8"]
 
 
 class TestSaving:

@@ -17,6 +17,7 @@ from .bone_names import (
 LEFT_SIDE, NO_SIDE, RIGHT_SIDE = 1, 0, -1
 NAME_OF_SIDE = dict(zip((LEFT_SIDE, RIGHT_SIDE), SIDES, strict=True))
 NO_KIND = 255
+FIRST_SPARE_LABEL = 101  # From here on, labels stand for ribs whose vertebra gives them no number.
 
 
 class Kind(IntEnum):

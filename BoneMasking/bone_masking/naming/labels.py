@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bone_masking.bone_names import LABEL_OF_RIB, OTHER_BONE_LABEL, rib_number
-from bone_masking.kinds import NAME_OF_SIDE, Kind
+from bone_masking.kinds import FIRST_SPARE_LABEL, NAME_OF_SIDE, Kind
 from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import Array, Centres
 
 from .bones import kinds_and_sides
 from .ribs import UNPLACED, Ribs, place_ribs
 from .skeleton import Skeleton
-
-FIRST_SPARE_LABEL = 101  # From here on, labels stand for ribs whose vertebra gives them no number.
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ import numpy as np
 
 from bone_masking.bone_mask import NAMED_SEGMENTS, BoneMask, Segment, UnnumberedRib
 from bone_masking.bone_names import OTHER_BONE_LABEL
-
-from .labels import FIRST_SPARE_LABEL
+from bone_masking.kinds import FIRST_SPARE_LABEL
 
 
 def with_segments(

@@ -6,7 +6,7 @@ from scipy import ndimage
 from torch import nn
 
 from bone_masking.bone_names import LABEL_OF_LEVEL, OTHER_BONE_LABEL, SACRUM_LEVEL
-from bone_masking.kinds import KIND_OF_LABEL, Kind
+from bone_masking.kinds import FIRST_SPARE_LABEL, KIND_OF_LABEL, Kind
 from bone_masking.supervoxels.grid import box_of
 from bone_masking.supervoxels.pieces import absorb_small_pieces
 from vertebra_labeler.shared.base.levels import counts_of, level_names
@@ -21,11 +21,12 @@ _LEAST_LOGIT = -1.0  # What is known to be bone needs less to count as this vert
 _LEAST_LOGIT_IF_NAMED = 1.0  # And what has been named as a rib, or another bone, needs more.
 _SACRUM_HANDICAP = 100  # More than any logit: the sacrum is seen coarsely, so it yields to S1.
 _EDGE_MM = 8.0  # A centre this near the scan's end is one that the labeller may have left out.
+_FURTHEST_OUTSIDE_MM = 35.0  # A spinous process may hang this far below its centre.
 _SPINE_MARGIN_MM = 15.0
 # A piece of other bone that touches a vertebra is part of it, unless it is as large as a stump rib.
 _LEAST_VERTEBRA_PIECE_MM3, _LEAST_OTHER_PIECE_MM3 = 100, 800
 # Where ribs are named, what is left between a rib and a vertebra is the rib's head.
-_LARGEST_RIB_HEAD_MM3, _RIB_PULL = 3000, 8
+_LARGEST_RIB_HEAD_MM3 = 8000
 _LEAST_PIECE = 0.05  # Of the largest piece.
 
 
@@ -56,7 +57,7 @@ def split_vertebrae(network: nn.Module, scan: Volume, labels: Volume, centres: C
     """Renumbers, in place, the bone of `labels` that each vertebra claims most strongly."""
     claims = []
     for level, centre in centres.items():
-        if scan.depth_of(centre).min() > -25:
+        if scan.depth_of(centre).min() > -_FURTHEST_OUTSIDE_MM:
             patch = Patch.around(level, centres)
             logits = _without_specks(patch_logits(network, scan, patch))
             if (logits > _LEAST_LOGIT).any():
@@ -90,12 +91,15 @@ def _tidy(labels: Volume, claimed: Array) -> None:
         faces = np.moveaxis(is_cut, axis, 0)
         faces[0] |= start[axis] > 0
         faces[-1] |= stop[axis] < labels.shape[axis]
-    least_mm3 = np.full(256, _LEAST_VERTEBRA_PIECE_MM3)
-    least_mm3[OTHER_BONE_LABEL] = _LEAST_OTHER_PIECE_MM3
-    pulls = np.where(KIND_OF_LABEL == Kind.RIB, _RIB_PULL, 1)
-    if (pulls[spine[::2, ::2, ::2]] > 1).any():
-        least_mm3[OTHER_BONE_LABEL] = _LARGEST_RIB_HEAD_MM3
-    absorb_small_pieces(spine, least_mm3 / labels.spacing.prod(), pulls, is_cut)
+    voxel_mm3, is_other = labels.spacing.prod(), np.arange(256) == OTHER_BONE_LABEL
+    is_rib = (KIND_OF_LABEL == Kind.RIB) | (np.arange(256) >= FIRST_SPARE_LABEL)
+    if is_rib[spine[::2, ::2, ::2]].any():
+        # What the scan's ends cut may be a vertebra that has no centre.
+        at_ends = is_cut.copy()
+        labels.with_voxels(at_ends).reoriented().voxels[[0, -1]] = True
+        absorb_small_pieces(spine, is_other * _LARGEST_RIB_HEAD_MM3 / voxel_mm3, is_rib, at_ends)
+    least_mm3 = np.where(is_other, _LEAST_OTHER_PIECE_MM3, _LEAST_VERTEBRA_PIECE_MM3)
+    absorb_small_pieces(spine, least_mm3 / voxel_mm3, np.arange(256) > 0, is_cut)
 
 
 def _without_specks(logits: Array) -> Array:

@@ -10,7 +10,7 @@ from vertebra_labeler.shared.fitting.settings import Settings, changed
 _FROM_SCRATCH = {
     "bone": Settings(steps=10000, width=32, batch=6),
     "vertebra": Settings(steps=6000, width=16, batch=6, learning_rate=4e-3),
-    "naming": Settings(steps=3000, width=16, batch=4, learning_rate=5e-3),
+    "naming": Settings(steps=4000, width=16, batch=4, learning_rate=5e-3),
 }
 _FINE_TUNING = {
     "bone": Settings(steps=1000, batch=6, learning_rate=7e-4),

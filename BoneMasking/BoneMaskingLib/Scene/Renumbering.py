@@ -54,14 +54,18 @@ def countOf(node: Any, points: PointList) -> Count | None:
 def renumber(node: Any, count: Count) -> None:
     """Renames, recodes and recolours the vertebrae and ribs. No voxel changes."""
     segmentation, parts = node.GetSegmentation(), _countedParts(node)
+    rows = _rows(segmentation, parts)
+    # In a file, an S1 that was renamed into the sacrum has such an ID too.
+    sacra = [key for key in rows if key.startswith(_SACRUM_ID)]
+    sacrumId = max(sacra, key=lambda key: rows[key], default="")
     renamed = False
     # The editor would take this for an edit, and its undo could then never get past it.
     with unheard(segmentation, slicer.vtkSegmentation.SegmentModified):
-        for key, row in _rows(segmentation, parts).items():
+        for key, row in rows.items():
             segment, side = segmentation.GetSegment(key), parts[key].side
             if not _lastCounted(segment, parts[key]):
                 setRow(segment, row)
-            counted = count.rib(row, side) if side else count.vertebra(row, key == _SACRUM_ID)
+            counted = count.rib(row, side) if side else count.vertebra(row, key == sacrumId)
             renamed |= _rename(segment, parts[key], counted)
     if renamed:
         node.StorableModified()

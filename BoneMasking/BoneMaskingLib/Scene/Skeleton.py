@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import slicer
 from slicer.i18n import tr as _
 
 from bone_masking.bone_mask import NAMED_SEGMENTS, BoneMask, Segment, relabelled
@@ -14,6 +15,7 @@ from SpineAndBoneLib.Geometry import scanOf
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.volume import Array
 
+from .Events import unheard
 from .Keepers import settle
 from .Layers import labelmapsOf
 from .SegmentOnScan import SegmentOnScan
@@ -93,7 +95,10 @@ class Skeleton:
         if not tagOf(self._bone, _REVIEWED_TAG):
             return False
         if not (isSame := self._isAsReviewed()):
-            self.setReviewed(False)  # Otherwise every later stroke would cost a checksum.
+            # Otherwise every later stroke would cost a checksum. Were the editor to take this for
+            # an edit, its undo could not get past a state that has the mark.
+            with unheard(self.node.GetSegmentation(), slicer.vtkSegmentation.SegmentModified):
+                self.setReviewed(False)
         return isSame
 
     def state(self) -> object:

@@ -347,6 +347,19 @@ class TestRenumbering:
             assert np.array_equal(bench.labels(), states[state])
             assert bench.plainNames("T7", "Left rib 7") == ["T8", "Left rib 8"]
 
+    def test_the_editors_undo_goes_past_a_review_that_a_rename_has_spoilt(self, bench):
+        from BoneMaskingLib.Scene.Skeleton import Skeleton
+
+        before = bench.labels()
+        bench.paint("Bone", bench.region("T7", **PAST_RIB))
+        Skeleton(bench.node, bench.volume).setReviewed(True)
+        bench.paint("Bone", bench.region("T8", **PAST_RIB))
+        bench.rename("T7", "T8")
+        for _ in range(2):
+            bench.undo()
+            assert not Skeleton(bench.node, bench.volume).checkReviewed()
+        assert np.array_equal(bench.labels(), before)
+
     def test_a_rib_that_the_user_renumbered_counts_on_from_there(self, bench):
         bench.node.GetSegmentation().GetSegment("Left rib 12").SetName("Left rib 13")
         bench.node.GetSegmentation().GetSegment("Left rib 3").SetName("Broken")

@@ -80,6 +80,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/mask_files/preview.py
   bone_masking/mask_files/surfaces.py
   bone_masking/mask_files/table.py
+  bone_masking/mask_files/voxel_files.py
   bone_masking/masker.py
   bone_masking/measuring.py
   bone_masking/naming/__init__.py

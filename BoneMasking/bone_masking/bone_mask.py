@@ -226,9 +226,10 @@ class BoneMask:
         if len(vertebrae) < 2:
             return []
         faces = [np.moveaxis(self.labels.voxels, axis, 0)[[0, -1]] for axis in range(3)]
+        ends = (vertebrae[0], vertebrae[1]), (vertebrae[-1], vertebrae[-2])
         return [
             end.plain_name
-            for end, neighbour in (vertebrae[:2], vertebrae[:-3:-1])
+            for end, neighbour in ends
             if neighbour.sure and not end.sure and any(end.label in face for face in faces)
         ]
 

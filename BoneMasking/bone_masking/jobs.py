@@ -74,7 +74,8 @@ def stage_training_case(
     named = scan.with_voxels(take_array(labels)).reoriented()
     progress(0.2)
     masks = {BONE_FILE: (named.voxels > 0).view(np.uint8)}
-    if all_named or relabelled(named.voxels, dict.fromkeys(range(1, OTHER_BONE_LABEL), 1)).any():
+    has_names = any(((plane > 0) & (plane < OTHER_BONE_LABEL)).any() for plane in named.voxels)
+    if all_named or has_names:
         vertebrae = {label: label for label in LABEL_OF_LEVEL.values()}
         masks[VERTEBRAE_FILE] = relabelled(named.voxels, vertebrae)
         masks[NAMED_BONES_FILE] = named.voxels if all_named else np.zeros(0, np.uint8)
@@ -82,7 +83,7 @@ def stage_training_case(
     for name, mask in masks.items():
         if mask.any():
             write_mask(case.files / name, BoneMask(named.with_voxels(mask)))
-        else:  # Names that were saved before may be the ones that have since been corrected.
+        else:  # An empty file deletes the case's earlier one, whose names may since have changed.
             (case.files / name).touch()
     return [str(folder) for folder in case]
 

@@ -78,7 +78,6 @@ def _surface(inside: Volume) -> tuple[np.ndarray, np.ndarray]:
     indices = vtk_to_numpy(surface.GetPoints().GetData())[:, ::-1] - 1
     triangles = vtk_to_numpy(surface.GetPolys().GetConnectivityArray()).reshape(-1, 3)
     # VTK's axes are the array's backwards, so a positive determinant mirrors its triangles.
-    is_mirrored = np.linalg.det(inside.affine) > 0
-    return inside.to_lps(indices).astype(np.float32), triangles[
-        :, ::-1
-    ] if is_mirrored else triangles
+    if np.linalg.det(inside.affine) > 0:
+        triangles = triangles[:, ::-1]
+    return inside.to_lps(indices).astype(np.float32), triangles

@@ -19,6 +19,8 @@ def tieToVolume(node: Any, volumeNode: Any) -> None:
     """Lets a mask from a file follow a volume's labels, if it has that volume's grid."""
     if volumeOf(node) or not (volumeNode and volumeNode.GetImageData()):
         return
+    if node.GetParentTransformNode() not in (None, volumeNode.GetParentTransformNode()):
+        return  # The user has put it somewhere else.
     layers = layersOf(node.GetSegmentation(), partsOf(node))
     if any(_isGridOf(volumeNode, layer.affine) for layer in layers):
         node.SetAndObserveTransformNodeID(volumeNode.GetTransformNodeID())

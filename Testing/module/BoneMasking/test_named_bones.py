@@ -454,6 +454,16 @@ class TestRenumbering:
         bench.rename("T7", "T8")
         assert bench.plainNames("T7", "Left rib 7") == ["T8", "Left rib 8"]
 
+    def test_a_file_that_the_user_has_moved_stays_where_it_is(self, bench):
+        from BoneMaskingLib.Scene.OwnVolume import tieToVolume
+        from BoneMaskingLib.Scene.Segments import VOLUME_ROLE
+
+        transform = transformNode(turn((0, 0, 30)))
+        bench.node.SetNodeReferenceID(VOLUME_ROLE, None)
+        bench.node.SetAndObserveTransformNodeID(transform.GetID())
+        tieToVolume(bench.node, bench.volume)
+        assert bench.node.GetParentTransformNode() is transform
+
 
 class TestSaving:
     def test_an_exported_segmentation_opens_with_every_segment_and_tag(self, bench, tmp_path):

@@ -18,6 +18,7 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Painting/Tour.py
   BoneMaskingLib/Painting/TourControls.py
   BoneMaskingLib/Painting/Workspace.py
+  BoneMaskingLib/Painting/Writing.py
   BoneMaskingLib/Painting/__init__.py
   BoneMaskingLib/Panel.py
   BoneMaskingLib/Registration.py

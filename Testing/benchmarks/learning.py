@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.wrong_masks import FRESH_SCANS, TUNING_SCANS, HeldOutScan
+from benchmarks.wrong_masks import SCORING_SCANS, TUNING_SCANS, HeldOutScan
 from bone_masking.nets.structures import Structure, structures_of
 from bone_masking.painting.learning import like_mistakes
 from bone_masking.supervoxels.grid import on_grid
@@ -97,10 +97,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     options = parser.parse_args()
     seeded, real = [], []
-    for name in TUNING_SCANS if options.tuning else FRESH_SCANS:
+    for name in TUNING_SCANS if options.tuning else SCORING_SCANS:
         scan = HeldOutScan(options.data, name)
         seeded += [row for wrong in seeded_masks(scan, options.seed) for row in turns(wrong)]
         real += turns(scan.with_real())

@@ -99,12 +99,13 @@ def take_screenshots(user, annotator, folder):
     volume.GetDisplayNode().AutoWindowLevelOff()
     volume.GetDisplayNode().SetWindowLevel(1300, 300)
     annotator.lookAt(volume)
-    user.click("vertebrae")
+    user.click("bones")
     annotator.mask()
     user.application.threeDView.camera.Zoom(1.25)
     user.screenshot(folder / "BoneMasking.png")
 
     annotator.startPainting()
+    user.click("rendering")
     user.click("review")
     for view in user.application.views.values():
         view.node.SetFieldOfView(*np.multiply(view.node.GetFieldOfView(), [0.35, 0.35, 1]))

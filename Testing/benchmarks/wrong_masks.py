@@ -29,7 +29,7 @@ from vertebra_labeler.reading import read_scan
 
 FIRST_RELEASE = "81d63f2"
 TUNING_SCANS = ("LIDC-IDRI-0001", "LIDC-IDRI-0003", "ACRIN-NSCLC-FDG-PET-042", "Pelvic-Ref-005")
-FRESH_SCANS = (
+SCORING_SCANS = (
     *("s0002", "s0009", "TotalSeg-example", "LCTSC-S1-104", "R01-001", "LIDC-IDRI-0314"),
     *("HCC_007", "VHF_right_leg", "STS_049"),
 )

@@ -1,9 +1,8 @@
-"""Edits to one segment by supervoxel. They go through the editor, so its masking and undo hold."""
+"""Edits to one segment by supervoxel. The editor's masking and undo hold for them."""
 
 from typing import Any
 
 import numpy as np
-import slicer
 
 from bone_masking.painting.canvas import VoxelPatch
 from bone_masking.painting.dense_levels import Kind
@@ -12,10 +11,11 @@ from bone_masking.painting.strokes import Strokes
 from bone_masking.painting.things import Things
 from bone_masking.painting.touch_up import touch_up
 from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
-from BoneMaskingLib.Scene.Segments import LABELMAP, MASKED_TAG, tagOf
+from BoneMaskingLib.Scene.Segments import MASKED_TAG, tagOf
 from vertebra_labeler.shared.base.volume import Array
 
 from .PausedSurfaces import pausedSurfaces
+from .Writing import write
 
 # The editor's undo and Slicer's files both keep a segment's tags, so strokes follow its voxels.
 _STROKES_TAG = "SpineAndBone.Strokes"
@@ -93,18 +93,7 @@ class Painter:
         self._record(strokes.with_painted(touched).with_scribble(seeds, label))
 
     def _write(self, piece: VoxelPatch | None, label: bool) -> None:
-        target = self.target
-        modes = slicer.qSlicerSegmentEditorAbstractEffect
-        if not (piece and target.segment):
-            return
-        grid = self._effect.referenceGeometryImage()
-        own = target.segment.GetRepresentation(LABELMAP)
-        # For an erasure that reached beyond the labelmap, Slicer would pad it and crop it again.
-        if not label and own and slicer.vtkOrientedImageDataResample.DoGeometriesMatch(own, grid):
-            grid = own
-        if modifier := target.modifier(piece, grid):
-            mode = modes.ModificationModeAdd if label else modes.ModificationModeRemove
-            self._effect.modifySegmentByLabelmap(target.node, target.segmentId, modifier, mode)
+        write(self._effect, self.target, piece, label)
 
     def _record(self, strokes: Strokes) -> None:
         self.target.segment.SetTag(_STROKES_TAG, strokes.to_text(self.canvas))

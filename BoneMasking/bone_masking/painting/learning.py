@@ -15,13 +15,16 @@ _QUANTILES = (0.25, 0.5, 0.9)  # Of density: marrow or rim, the bulk, and cortex
 _DENSITY_UNIT, _SPREAD_UNIT, _CONTACT_UNIT = 0.7, 0.25, 0.6
 # In log odds of being wrong, a suggestion may fall this far short of the correction that it is
 # like. No correction asks for more than the second figure.
-_LESS_SUSPECT, _MOST_ASKED = 0.8, 2.2
-_MOST_ODDS = 6.0  # The likelier a place is to be wrong, the less alike it need be, up to this.
+_LESS_SUSPECT, _MOST_ASKED = 0.8, 1.2
+_SIZE_CAUTION = 0.4  # The larger than the correction it is, the more suspect it must be.
+# The likelier a place is to be wrong, up to a limit, the less alike it need be.
+_ALIKE, _LATITUDE, _MOST_ODDS = 2.0, 0.33, 6.0
 
 
 @dataclass(frozen=True)
 class _Example:
     masked: bool
+    millilitres: float
     traits: Array
     odds: float  # The log odds that it is wrong, by the second opinion.
 
@@ -43,8 +46,9 @@ def like_mistakes(things: Things, present: Array, corrected: Array, settled: Arr
     def is_like_a_mistake(place: _Example) -> bool:
         nearest_right = min((place.distance(right) for right in confirmed), default=np.inf)
         return any(
-            place.distance(mistake) < min(1 + place.odds, nearest_right)
+            place.distance(mistake) < min(_ALIKE + _LATITUDE * place.odds**2, nearest_right)
             and place.odds > min(mistake.odds - _LESS_SUSPECT, _MOST_ASKED)
+            and place.odds > _SIZE_CAUTION * np.log(place.millilitres / mistake.millilitres)
             for mistake in mistakes
         )
 
@@ -69,4 +73,6 @@ def _example(things: Things, place: Place) -> _Example:
         np.average(measures.spread[members], weights=sizes) / _SPREAD_UNIT,
         place.contact / _CONTACT_UNIT,
     ]
-    return _Example(place.masked, traits, min(logit(min(place.chance, 1)), _MOST_ODDS))
+    return _Example(
+        place.masked, place.millilitres, traits, min(logit(min(place.chance, 1)), _MOST_ODDS)
+    )

@@ -6,6 +6,7 @@ from enum import Enum, auto
 import numpy as np
 from scipy.special import expit
 
+from bone_masking.supervoxels.channels import compressed
 from bone_masking.supervoxels.graph import Graph, components
 from vertebra_labeler.shared.base.volume import Array
 
@@ -15,8 +16,12 @@ from .things import THING_LEVEL, Things
 
 LEAST_ML = 0.2  # A smaller place is not worth a stop.
 _ABRUPT_SHARE, _ENCLOSED_SHARE = 0.04, 0.7  # Of a place's surface, against the rest of the mask.
+_LOOSE_SHARE = 0.1  # Bone that is as dense as the next figure lies within a larger one.
+_TOO_DENSE_HU, _TOO_DENSE_SHARE = 1300, 0.15
 _UNSURE_LOGIT = 1.5
-_FALSE_BONE_LOGIT = 1.5  # The second opinion is slower to see real false bone than seeded.
+# The second opinion is slow to see the false bone that the model half doubts. And on a blurred scan
+# it suspects true bone that the model is sure of. So its odds are moved, by the model's logit.
+_MODEL_LOGITS, _FALSE_BONE_OFFSETS = (2.0, 6.0), (1.5, -3.0)
 _MOST_OF_A_THING = 0.6
 
 
@@ -55,7 +60,8 @@ class Place:
 
 def chances_of_error(things: Things, present: Array) -> Array:
     """For each supervoxel, the chance that its label is wrong."""
-    return expit(np.where(present, _FALSE_BONE_LOGIT - things.opinion, things.opinion))
+    offsets = np.interp(things.canvas.all_logits, _MODEL_LOGITS, _FALSE_BONE_OFFSETS)
+    return expit(np.where(present, offsets - things.opinion, things.opinion))
 
 
 def suspect_places(things: Things, present: Array, settled: Array) -> list[Place]:
@@ -71,10 +77,25 @@ def suspect_places(things: Things, present: Array, settled: Array) -> list[Place
         np.bincount(thing, canvas.millilitres * part) for part in (suspect, free)
     )
     mostly = (suspect_ml > _MOST_OF_A_THING * free_ml)[thing]
-    suspect |= free & (mostly | (things.kinds == Kind.MISSED))
+    whole = free & (mostly | (things.kinds == Kind.MISSED))
+    suspect |= whole
     first, second = graph.first, graph.second
     joined = suspect[first] & suspect[second] & (present[first] == present[second])
-    return [place for place in described(things, present, suspect, joined) if place.chance > 0.5]
+    joined &= (thing[first] == thing[second]) | (whole[first] & whole[second] & ~present[first])
+    places = described(things, present, suspect, joined)
+    return [
+        place for place in places if place.chance > 0.5 and not _is_rightly_left_out(canvas, place)
+    ]
+
+
+def _is_rightly_left_out(canvas: Canvas, place: Place) -> bool:
+    """Whether it is undiluted contrast or metal, which the second opinion can take for cortex."""
+    sizes, density = (
+        canvas.measures.sizes[place.supervoxels],
+        canvas.measures.density[place.supervoxels],
+    )
+    too_dense = np.average(density > compressed(np.array(_TOO_DENSE_HU)), weights=sizes)
+    return not place.masked and place.contact < _LOOSE_SHARE and too_dense > _TOO_DENSE_SHARE
 
 
 def described(things: Things, present: Array, chosen: Array, joined: Array) -> list[Place]:

@@ -21,7 +21,7 @@ from .opinion import second_opinion
 THING_LEVEL = 5  # Level 0 is one supervoxel, and the four between are ever larger parts.
 TOP_LEVEL = 7
 # Logits of the second opinion. Whoever clicks has seen bone, so less than even odds will do.
-_MISSED_LOGIT, _FAINT_LOGIT = -0.5, -2.5
+_MISSED_LOGIT, _FAINT_LOGIT = -0.5, -4.0
 _SOFT_VOXELS = (60, 120, 250, 400, 700, 2500, 8000)  # What a soft group aims for, by level.
 # In soft tissue, about 25 HU count as much as 10 mm.
 _DENSITY_WEIGHT, _PLACE_WEIGHT = 6, 0.1

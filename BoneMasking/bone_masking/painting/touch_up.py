@@ -1,7 +1,8 @@
 """Correcting a mask by voxel: a scribble spreads, by graph cut, as far as the image's edges."""
 
 import numpy as np
-from scipy import ndimage, spatial
+import scipy
+from scipy import ndimage
 
 from bone_masking.supervoxels.channels import compressed
 from bone_masking.supervoxels.graph import voxel_graph
@@ -34,7 +35,8 @@ def touch_up(
     tube[tuple((seeds - start).T)] = True
     sizes = 2 * np.ceil(reach / box.spacing).astype(int) + 1
     index = np.argwhere(ndimage.maximum_filter(tube, sizes))
-    distances = spatial.KDTree(box.to_lps(seeds - start)).query(box.to_lps(index))[0]
+    # scipy.spatial loads only now, as it would hold up the start of all painting.
+    distances = scipy.spatial.KDTree(box.to_lps(seeds - start)).query(box.to_lps(index))[0]
     # A long or wide scribble reaches less far, so that the cut stays quick.
     reach = min(reach, np.sort(distances)[: max(_MOST_VOXELS, len(seeds))][-1] + 1e-3)
     tube[tuple(index[distances <= reach].T)] = True

@@ -29,7 +29,7 @@ def test_every_level_is_connected_and_lies_within_the_next(mistaken):
 
 def test_each_fine_supervoxel_is_one_piece_and_soft_ones_have_few_stray_voxels(masked):
     canvas = masked.canvas
-    tissue = canvas.channels.scan.voxels > -500
+    tissue = (canvas.channels.scan.voxels > -500) | (canvas.labels < canvas.fine)
     pieces = voxel_graph(tissue)[1].pieces(canvas.labels[tissue])
     largest = np.zeros(canvas.count)
     np.maximum.at(largest, canvas.labels[tissue], np.bincount(pieces)[pieces])

@@ -4,7 +4,7 @@ Each vertebra keeps a row: its place down the spine, which no correction changes
 of the vertebra that it joins, whether or not that is in view.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .bone_mask import Segment
@@ -16,6 +16,13 @@ def place_in(spine: Sequence[str], segment: Segment) -> int | None:
     if segment.number:
         return spine.index("T1") + segment.number - 1
     return spine.index(segment.level) if segment.level in spine else None
+
+
+def is_unmatched(spine: Sequence[str], segment: Segment, parts: Iterable[Segment]) -> bool:
+    """Whether it is a rib in doubt beside a sure vertebra. No recount can settle it."""
+    vertebrae = (part for part in parts if part.level and part.sure)
+    places = {place_in(spine, vertebra) for vertebra in vertebrae}
+    return bool(segment.number) and not segment.sure and place_in(spine, segment) in places
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import slicer
 
 from bone_masking.bone_mask import BoneMask, Segment, relabelled
 from bone_masking.bone_names import OTHER_BONE_LABEL
-from bone_masking.renumbering import place_in
+from bone_masking.renumbering import is_unmatched, place_in
 from bone_masking.supervoxels.grid import box_of, slices_of
 from BoneMaskingLib.Registration import VERSION_TAG
 from SpineAndBoneLib.Geometry import volumeAffine
@@ -101,7 +101,7 @@ def _addParts(node: Any, mask: BoneMask, affine: Array) -> None:
     for part in parts:
         segment = _addSegment(node, part, layer)
         if (row := place_in(spine, part)) is not None:
-            setRow(segment, row)
+            setRow(segment, row, is_unmatched(spine, part, parts))
     for value, rib in zip(spareValues, mask.unnumbered_ribs, strict=False):
         segment = _addSegment(node, Segment.unnumbered(rib.side), layer, value)
         setRow(segment, spine.index(rib.level))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import slicer
 
 from bone_masking.bone_mask import Segment
 from bone_masking.bone_names import RIB, SACRUM_LEVEL, UNNUMBERED_RIB, UNNUMBERED_VERTEBRA
-from bone_masking.renumbering import Count, place_in
+from bone_masking.renumbering import Count, is_unmatched, place_in
 from BoneMaskingLib.Registration import ROW_TAG
 from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import transform
@@ -23,12 +24,14 @@ from .Segments import TERMINOLOGY_TAG, partNamed, partsOf, tagOf
 
 # The name that the count last gave. A name that the user types stays until the count gives another.
 _COUNTED_TAG = "SpineAndBone.CountedName"
+_UNMATCHED_TAG = "SpineAndBone.Unmatched"  # As `is_unmatched` has it, when the row is set.
 _SACRUM_ID = Segment.vertebra(SACRUM_LEVEL, sure=True).plain_name
 # A centre lies in the vertebra that has most of these millimetres around it, whatever hole it hits.
 _AROUND_CENTRE = np.array(list(itertools.product((-3, 0, 3), repeat=3)))
 
 
-def setRow(segment: Any, row: int) -> None:
+def setRow(segment: Any, row: int, isUnmatched: bool = False) -> None:
+    segment.SetTag(_UNMATCHED_TAG, "yes" if isUnmatched else "no")
     segment.SetTag(ROW_TAG, str(row))
     segment.SetTag(_COUNTED_TAG, segment.GetName())
 
@@ -54,7 +57,7 @@ def countOf(node: Any, points: PointList) -> Count | None:
 def renumber(node: Any, count: Count) -> None:
     """Renames, recodes and recolours the vertebrae and ribs. No voxel changes."""
     segmentation, parts = node.GetSegmentation(), _countedParts(node)
-    rows = _rows(segmentation, parts)
+    rows, spine = _rows(segmentation, parts), spineOf(parts.values())
     # In a file, an S1 that was renamed into the sacrum has such an ID too.
     sacra = [key for key in rows if key.startswith(_SACRUM_ID)]
     sacrumId = max(sacra, key=lambda key: rows[key], default="")
@@ -64,8 +67,10 @@ def renumber(node: Any, count: Count) -> None:
         for key, row in rows.items():
             segment, side = segmentation.GetSegment(key), parts[key].side
             if not _lastCounted(segment, parts[key]):
-                setRow(segment, row)
+                setRow(segment, row, is_unmatched(spine, parts[key], parts.values()))
             counted = count.rib(row, side) if side else count.vertebra(row, key == sacrumId)
+            if counted.number and tagOf(segment, _UNMATCHED_TAG) == "yes":
+                counted = replace(counted, sure=False)
             renamed |= _rename(segment, parts[key], counted)
     if renamed:
         node.StorableModified()

@@ -1,6 +1,7 @@
 """The label of each supervoxel of a mask, for every bone but the vertebrae."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,12 @@ from .ribs import UNPLACED, Ribs, place_ribs
 from .skeleton import Skeleton
 
 
+class Rib(NamedTuple):
+    side: str
+    level: str  # Of its vertebra.
+    is_matched: bool  # Whether it was seen to join that vertebra, and not only counted.
+
+
 @dataclass(frozen=True)
 class Names:
     """What each supervoxel of a skeleton is."""
@@ -21,7 +28,7 @@ class Names:
     kinds: Array
     sides: Array
     labels: Array
-    ribs: dict[int, tuple[str, str]]  # For each label of a rib, its side and its vertebra's level.
+    ribs: dict[int, Rib]  # By label.
 
 
 def name_skeleton(skeleton: Skeleton, centres: Centres) -> Names:
@@ -30,18 +37,18 @@ def name_skeleton(skeleton: Skeleton, centres: Centres) -> Names:
     labels = np.full(len(kinds), OTHER_BONE_LABEL, np.uint8)
     for kind, side in set(zip(kinds.tolist(), sides.tolist(), strict=True)):
         labels[(kinds == kind) & (sides == side)] = Kind(kind).label(side)
-    ribs: dict[int, tuple[str, str]] = {}
+    ribs: dict[int, Rib] = {}
     for side, name in NAME_OF_SIDE.items():
         is_rib = (kinds == Kind.RIB) & (sides == side)
-        for level, members in _ribs_by_level(skeleton, is_rib, centres).items():
-            number = rib_number(level, centres)
+        for rib, members in _find_ribs(skeleton, is_rib, name, centres).items():
+            number = rib_number(rib.level, centres)
             label = LABEL_OF_RIB[name, number] if number else FIRST_SPARE_LABEL + len(ribs)
-            labels[members], ribs[label] = label, (name, level)
+            labels[members], ribs[label] = label, rib
     return Names(kinds, sides, labels, ribs)
 
 
-def _ribs_by_level(skeleton: Skeleton, is_rib: Array, centres: Centres) -> dict[str, Array]:
-    """The supervoxels of one side's ribs, by the level of the vertebra that each belongs to."""
+def _find_ribs(skeleton: Skeleton, is_rib: Array, side: str, centres: Centres) -> dict[Rib, Array]:
+    """The supervoxels of each rib of one side."""
     if not is_rib.any() or len(centres) < 2:
         return {}
     levels = level_names(*counts_of(centres))
@@ -50,9 +57,10 @@ def _ribs_by_level(skeleton: Skeleton, is_rib: Array, centres: Centres) -> dict[
     every, points = np.arange(ranks[0], ranks[-1] + 1), np.array([*centres.values()])
     spine = np.transpose([np.interp(every, ranks, axis) for axis in points.T])
     ribs = Ribs(skeleton.graph.among(is_rib), skeleton.sizes[is_rib], skeleton.middles[is_rib])
-    places = place_ribs(ribs, spine, levels.index("L1") - 1 - ranks[0])
-    return {
-        levels[ranks[0] + place]: np.flatnonzero(is_rib)[places == place]
-        for place in np.unique(places[places != UNPLACED]).tolist()
-        if 0 <= ranks[0] + place < len(levels)
-    }
+    places, trusted = place_ribs(ribs, spine, levels.index("L1") - 1 - ranks[0])
+    guessed, found = np.setdiff1d(every, ranks), {}
+    for place in np.unique(places[places != UNPLACED]).tolist():
+        if 0 <= (rank := ranks[0] + place) < len(levels):
+            is_matched = place in trusted and not (np.abs(guessed - rank) <= 1).any()
+            found[Rib(side, levels[rank], is_matched)] = np.flatnonzero(is_rib)[places == place]
+    return found

@@ -36,14 +36,17 @@ class Ribs:
     middles: Array
 
 
-def place_ribs(ribs: Ribs, spine: Array, last_rib: int) -> Array:
-    """The place of the vertebra that each supervoxel's rib belongs to.
+def place_ribs(ribs: Ribs, spine: Array, last_rib: int) -> tuple[Array, set[int]]:
+    """The place of the vertebra that each supervoxel's rib belongs to, and the trusted places.
 
     `spine` has the centres of consecutive vertebrae from the head down. A place is an index into
     it, which may lie beyond its ends, or `UNPLACED`. `last_rib` is the place of the last
-    thoracic vertebra.
+    thoracic vertebra. A place is trusted if its rib's neck is seen beside its vertebra, and no
+    other neck contradicts the count.
     """
-    return _counted_on(ribs, _grown(ribs, _necks(ribs, spine, last_rib)))
+    necks, all_fit = _necks(ribs, spine, last_rib)
+    trusted = set(necks[necks != UNPLACED].tolist()) if all_fit else set()
+    return _counted_on(ribs, _grown(ribs, necks)), trusted
 
 
 def _along_spine(points: Array, spine: Array) -> tuple[Array, Array]:
@@ -55,12 +58,15 @@ def _along_spine(points: Array, spine: Array) -> tuple[Array, Array]:
     return distances, steps[nearest] - 1
 
 
-def _necks(ribs: Ribs, spine: Array, last_rib: int) -> Array:
-    """The place of each supervoxel that is in the neck of a rib. No two necks get the same."""
+def _necks(ribs: Ribs, spine: Array, last_rib: int) -> tuple[Array, bool]:
+    """The place of each supervoxel in the neck of a rib, and whether each neck has a vertebra.
+
+    No two necks get the same place.
+    """
     distances, heights = _along_spine(ribs.middles, spine)
     heights += np.interp(heights - last_rib, *_NECK_ABOVE_CENTRE)
     necks = _find_necks(ribs, distances, heights)
-    places = np.full(len(distances), UNPLACED)
+    places, all_fit = np.full(len(distances), UNPLACED), True
     if necks:
         choices = np.arange(-len(necks) - 1, len(spine) + len(necks) + 1)
         errors = np.array([np.median(heights[neck]) - choices for neck in necks])
@@ -69,7 +75,9 @@ def _necks(ribs: Ribs, spine: Array, last_rib: int) -> Array:
         for neck, choice, error in zip(necks, chosen, errors, strict=True):
             if abs(error[choice]) < _FURTHEST_NECK:
                 places[neck] = choices[choice]
-    return places
+            elif -0.5 < np.median(heights[neck]) < len(spine) - 0.5:
+                all_fit = False
+    return places, all_fit
 
 
 def _find_necks(ribs: Ribs, distances: Array, heights: Array) -> list[Array]:

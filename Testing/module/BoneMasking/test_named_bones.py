@@ -571,3 +571,13 @@ class TestSaving:
         assert {key: int(*np.unique(named[bench.voxels(key)])) for key in expected} == expected
         assert np.array_equal(vertebrae, np.where(named < 30, named, 0))
         assert np.array_equal(bone, bench.voxels("Bone"))
+
+
+def test_a_rib_that_was_not_matched_to_its_vertebra_stays_doubtful(bench):
+    from BoneMaskingLib.Scene.NewSegmentation import newSegmentation
+
+    segments = [replace(s, sure=s.sure and s.name != "Left rib 8") for s in bench.made.segments]
+    newSegmentation(bench.volume, replace(bench.made, segments=tuple(segments)))
+    bench.user.settle()
+    bench.rename("T8", "T9")
+    assert {"Left rib 9?", "Right rib 9", "T9"} <= set(bench.names().values())

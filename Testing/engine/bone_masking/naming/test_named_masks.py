@@ -61,6 +61,12 @@ def test_ribs_follow_the_count_and_share_its_doubt(masker, block, sample_labelli
     assert {"T9?", "Left rib 9?", "Right rib 9?"} <= doubted and "Left rib 8?" not in doubted
 
 
+def test_a_rib_beside_a_vertebra_without_a_centre_is_doubtful(masker, block, sample_labelling):
+    centres = {level: sample_labelling.centres[level] for level in ("T6", "T8", "T9", "T10")}
+    names = {segment.name for segment in masker.mask(block, centres=centres, bones=True).segments}
+    assert {"T8", "Left rib 8?", "Left rib 9"} <= names
+
+
 def test_ribs_on_vertebrae_that_have_none_are_kept_for_a_recount(masker, block, sample_labelling):
     levels, centres = level_names(), sample_labelling.centres
     low = {levels[levels.index(level) + 6]: centres[level] for level in ("T7", "T8", "T9")}

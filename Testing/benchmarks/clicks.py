@@ -6,13 +6,12 @@ An error is fixed when 90% of it is mended, and what is spilt is under 10% of it
 --tuning, it runs on the scans that guided most of the design, in place of the others.
 """
 
-import argparse
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.annotators import MOST_CLICKS, Mending, brush_clicks, supervoxel_clicks
-from benchmarks.wrong_masks import SCORING_SCANS, TUNING_SCANS, HeldOutScan
+from benchmarks.wrong_masks import scans_asked_for
 from bone_masking.painting.review import review_stops
 
 SEEDED_PER_KIND = 4  # In each scan.
@@ -82,10 +81,5 @@ def report(results):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
-    parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--seed", type=int, default=2)
-    options = parser.parse_args()
-    names = TUNING_SCANS if options.tuning else SCORING_SCANS
-    report([r for name in names for r in score(HeldOutScan(options.data, name), options.seed)])
+    scans, seed = scans_asked_for(__doc__)
+    report([result for scan in scans for result in score(scan, seed)])

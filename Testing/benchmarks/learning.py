@@ -7,13 +7,12 @@ mask has such a family of missed bone and one of false bone. Real errors are ali
 `real_errors.csv` calls them the same. Each member of a family takes its turn as the corrected one.
 """
 
-import argparse
 import json
 from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.wrong_masks import SCORING_SCANS, TUNING_SCANS, HeldOutScan
+from benchmarks.wrong_masks import scans_asked_for
 from bone_masking.nets.structures import Structure, structures_of
 from bone_masking.painting.learning import like_mistakes
 from bone_masking.supervoxels.grid import on_grid
@@ -94,15 +93,10 @@ def report(title, rows):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
-    parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--seed", type=int, default=2)
-    options = parser.parse_args()
+    scans, seed = scans_asked_for(__doc__)
     seeded, real = [], []
-    for name in TUNING_SCANS if options.tuning else SCORING_SCANS:
-        scan = HeldOutScan(options.data, name)
-        seeded += [row for wrong in seeded_masks(scan, options.seed) for row in turns(wrong)]
+    for scan in scans:
+        seeded += [row for wrong in seeded_masks(scan, seed) for row in turns(wrong)]
         real += turns(scan.with_real())
     report("Seeded errors", seeded)
     report("Real errors", real)

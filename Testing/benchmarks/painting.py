@@ -107,6 +107,9 @@ def take_screenshots(user, annotator, folder):
     annotator.startPainting()
     user.click("rendering")
     user.click("review")
+    tour = annotator.workspace.tour
+    while tour.place is not tour.places[-1] and not tour.place.masked:
+        user.click("skipPlace")
     for view in user.application.views.values():
         view.node.SetFieldOfView(*np.multiply(view.node.GetFieldOfView(), [0.35, 0.35, 1]))
     annotator.waitForMeshes()

@@ -6,6 +6,7 @@ first released model. `real_errors.csv` lists the places, in LPS millimetres, wh
 looked at pictures judged the first one wrong and the shipped one right.
 """
 
+import argparse
 import csv
 import functools
 import subprocess
@@ -65,7 +66,19 @@ def first_masker():
     subprocess.run(["tar", "-x", "-C", folder.name], input=archive, check=True)
     masker = Masker(folder.name)
     masker.load()
+    folder.cleanup()
     return masker
+
+
+def scans_asked_for(usage):
+    """The scans that the command line chooses, each read when it is needed, and its seed."""
+    parser = argparse.ArgumentParser(description=usage)
+    parser.add_argument("data")
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--seed", type=int, default=2)
+    options = parser.parse_args()
+    names = TUNING_SCANS if options.tuning else SCORING_SCANS
+    return (HeldOutScan(options.data, name) for name in names), options.seed
 
 
 class HeldOutScan:

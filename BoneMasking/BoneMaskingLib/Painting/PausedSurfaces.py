@@ -35,6 +35,7 @@ class PausedSurfaces(slicer.util.VTKObservationMixin):
                 segmentationNode.RemoveClosedSurfaceRepresentation()
                 for segment in _segments(segmentationNode):
                     segment.SetTag(_PAUSED_TAG, "1")
+            segmentation.InvokeEvent(segmentation.RepresentationModified)  # For the 3D views.
             self._watch(segmentationNode)
 
     def resume(self) -> None:

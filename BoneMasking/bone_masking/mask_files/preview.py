@@ -18,6 +18,7 @@ _RING_RADIUS = 11
 _MOST_AXIAL_WIDTH = 300
 _FONT_SIZE = 14
 _MOST_RINGS = 5
+_BODY_SHARE = 0.3  # So much of a vertebra, from the front, is surely its body.
 _RING_COLOUR = "#ff4040"
 _VOXEL_MM = 1.5  # Finer scans are thinned out to about this.
 _DENSE_HU = 250
@@ -25,6 +26,7 @@ _OPAQUE_MM = 18  # So much bone stops about two thirds of a projection's light.
 _GAMMA = 0.7  # Brightens thin bones, such as the ribs.
 _LEFT_OUT_COLOUR = np.array([0.15, 0.35, 0.9])
 _WARM_TINT = np.array([1, 0.85, 0.45])  # Sets a pale segment off from white bone.
+_PALE = 0.55  # The least of its red, green and blue.
 _WINDOW_HU = (-250, 800)
 _AXIAL, _CORONAL, _SAGITTAL = range(3)  # The axis that each view looks along.
 
@@ -57,12 +59,14 @@ def draw_preview(scan: Volume, mask: BoneMask, stops: Sequence[Array] = ()) -> I
     def write(x: float, y: float, text: str, colour: str) -> None:
         draw.text((x, y), text, colour, font, "rm", stroke_width=2, stroke_fill="black")
 
-    # Each vertebra's name goes just in front of it, in the view from the side.
+    # Each vertebra's name goes just in front of its body, in the view from the side.
     boxes = ndimage.find_objects(labels.voxels, 255)
     for segment in mask.segments:
         if segment.level and (box := boxes[segment.label - 1]):
-            x = front.width + box[1].start * side.width / scan.shape[1] - 4
-            y = side.height * (1 - (box[0].start + box[0].stop) / 2 / scan.shape[0])
+            up, back, _ = np.nonzero(labels.voxels[box] == segment.label)
+            body = back <= np.quantile(back, _BODY_SHARE)
+            x = front.width + (box[1].start + back.min()) * side.width / scan.shape[1] - 4
+            y = side.height * (1 - (box[0].start + up[body].mean() + 0.5) / scan.shape[0])
             write(x, y, segment.name, "white")
     for number, stop in enumerate(stops[:_MOST_RINGS], 1):
         up, back, across = (scan.to_index(stop) + 0.5) / scan.shape
@@ -158,7 +162,8 @@ def _tinted(scan: Volume, labels: Array, palette: Array, axis: int, index: int) 
     """The colours of one slice: grey, with the segments' colours over it."""
     grey = np.interp(np.take(scan.voxels, index, axis), _WINDOW_HU, (0, 1))[..., None]
     plane = np.take(labels, index, axis)
-    tint = np.where(plane[..., None] > 0, palette[plane] * _WARM_TINT, grey)
+    tints = np.where(palette.min(1, keepdims=True) > _PALE, palette * _WARM_TINT, palette)
+    tint = np.where(plane[..., None] > 0, tints[plane], grey)
     return (grey + tint) / 2
 
 

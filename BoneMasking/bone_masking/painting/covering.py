@@ -133,7 +133,7 @@ def _follow_edges(hounsfield: Array, means: Array, region: Array, labels: Array)
     voxels = np.flatnonzero(misfit)
     own, best = hounsfield.ravel()[voxels], voxels.copy()
     least = np.abs(own - means.ravel()[voxels])
-    for stride in np.ravel_multi_index(tuple(np.eye(3, dtype=int)), region.shape, "clip"):
+    for stride in (region[0].size, region.shape[2], 1):
         for others in (voxels - stride, voxels + stride):
             difference = np.abs(own - means.ravel()[others])
             better = stays.ravel()[others] & (difference < least)

@@ -18,6 +18,8 @@ LEAST_ML = 0.2  # A smaller place is not worth a stop.
 _ABRUPT_SHARE, _ENCLOSED_SHARE = 0.04, 0.7  # Of a place's surface, against the rest of the mask.
 _LOOSE_SHARE = 0.1  # Bone that is as dense as the next figure lies within a larger one.
 _TOO_DENSE_HU, _TOO_DENSE_SHARE = 1300, 0.15
+# What the model ruled out, and lies apart from all bone, is so many times less likely to be missed.
+_APART_SHARE, _RULED_OUT_LOGIT, _APART_ODDS = 0.01, -6.0, 5
 _UNSURE_LOGIT = 1.5
 # The second opinion is slow to see the false bone that the model half doubts. And on a blurred scan
 # it suspects true bone that the model is sure of. So its odds are moved, by the model's logit.
@@ -95,7 +97,7 @@ def _is_rightly_left_out(canvas: Canvas, place: Place) -> bool:
         canvas.measures.density[place.supervoxels],
     )
     too_dense = np.average(density > compressed(np.array(_TOO_DENSE_HU)), weights=sizes)
-    return not place.masked and place.contact < _LOOSE_SHARE and too_dense > _TOO_DENSE_SHARE
+    return bool(not place.masked and place.contact < _LOOSE_SHARE and too_dense > _TOO_DENSE_SHARE)
 
 
 def described(things: Things, present: Array, chosen: Array, joined: Array) -> list[Place]:
@@ -118,10 +120,10 @@ def described(things: Things, present: Array, chosen: Array, joined: Array) -> l
     for number, supervoxels in zip(numbers, np.split(members, starts)[1:], strict=True):
         if (canvas.probes[supervoxels] != NO_PROBE).any():
             masked, contact = bool(present[supervoxels[0]]), contacts[number]
-            reason = _reason(masked, contact, models[number])
-            places.append(
-                Place(supervoxels, masked, sizes[number], chances[number], contact, reason)
-            )
+            reason, chance = _reason(masked, contact, models[number]), chances[number]
+            if not masked and contact < _APART_SHARE and models[number] < _RULED_OUT_LOGIT:
+                chance = chance / (chance + _APART_ODDS * (1 - chance))
+            places.append(Place(supervoxels, masked, sizes[number], chance, contact, reason))
     return sorted(places, key=lambda place: -place.risk)
 
 

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from bone_masking.bone_mask import BoneMask
+from bone_masking.bone_names import SACRUM_LEVEL
 from bone_masking.supervoxels.grid import SOLID_HU, box_of, subsampled
 from vertebra_labeler.shared.base.volume import AIR_HU, Array, Volume
 
@@ -64,7 +65,7 @@ def draw_preview(scan: Volume, mask: BoneMask, stops: Sequence[Array] = ()) -> I
     for segment in mask.segments:
         if segment.level and (box := boxes[segment.label - 1]):
             up, back, _ = np.nonzero(labels.voxels[box] == segment.label)
-            body = back <= np.quantile(back, _BODY_SHARE)
+            body = back <= np.quantile(back, 1 if segment.level == SACRUM_LEVEL else _BODY_SHARE)
             x = front.width + (box[1].start + back.min()) * side.width / scan.shape[1] - 4
             y = side.height * (1 - (box[0].start + up[body].mean() + 0.5) / scan.shape[0])
             write(x, y, segment.name, "white")

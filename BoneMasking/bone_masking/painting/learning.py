@@ -16,6 +16,8 @@ _DENSITY_UNIT, _SPREAD_UNIT, _CONTACT_UNIT = 0.7, 0.25, 0.6
 # In log odds of being wrong, a suggestion may fall this far short of the correction that it is
 # like. No correction asks for more than the second figure.
 _LESS_SUSPECT, _MOST_ASKED = 0.8, 1.2
+# Erasing from the skeleton itself does most harm, so that goes little beyond the correction's size.
+_JOINED_SHARE, _MOST_GROWTH = 0.05, 3
 _SIZE_CAUTION = 0.4  # The larger than the correction it is, the more suspect it must be.
 # The likelier a place is to be wrong, up to a limit, the less alike it need be.
 _ALIKE, _LATITUDE, _MOST_ODDS = 2.0, 0.33, 6.0
@@ -24,6 +26,7 @@ _ALIKE, _LATITUDE, _MOST_ODDS = 2.0, 0.33, 6.0
 @dataclass(frozen=True)
 class _Example:
     masked: bool
+    in_skeleton: bool  # Whether it is masked, and firmly joined to the rest.
     millilitres: float
     traits: Array
     odds: float  # The log odds that it is wrong, by the second opinion.
@@ -49,6 +52,7 @@ def like_mistakes(things: Things, present: Array, corrected: Array, settled: Arr
             place.distance(mistake) < min(_ALIKE + _LATITUDE * place.odds**2, nearest_right)
             and place.odds > min(mistake.odds - _LESS_SUSPECT, _MOST_ASKED)
             and place.odds > _SIZE_CAUTION * np.log(place.millilitres / mistake.millilitres)
+            and not (place.in_skeleton and place.millilitres > _MOST_GROWTH * mistake.millilitres)
             for mistake in mistakes
         )
 
@@ -73,6 +77,6 @@ def _example(things: Things, place: Place) -> _Example:
         np.average(measures.spread[members], weights=sizes) / _SPREAD_UNIT,
         place.contact / _CONTACT_UNIT,
     ]
-    return _Example(
-        place.masked, place.millilitres, traits, min(logit(min(place.chance, 1)), _MOST_ODDS)
-    )
+    in_skeleton = place.masked and place.contact > _JOINED_SHARE
+    odds = min(logit(min(place.chance, 1)), _MOST_ODDS)
+    return _Example(place.masked, in_skeleton, place.millilitres, traits, odds)

@@ -11,7 +11,6 @@ from vertebra_labeler.shared.base.levels import counts_of, level_names
 from vertebra_labeler.shared.base.volume import Array, Centres
 
 from .bones import kinds_and_sides
-from .ribs import UNPLACED, Ribs, place_ribs
 from .skeleton import Skeleton
 
 
@@ -49,6 +48,9 @@ def name_skeleton(skeleton: Skeleton, centres: Centres) -> Names:
 
 def _find_ribs(skeleton: Skeleton, is_rib: Array, side: str, centres: Centres) -> dict[Rib, Array]:
     """The supervoxels of each rib of one side."""
+    # Imported here, as its parts of scipy would add a tenth of a second to every plain mask.
+    from .ribs import UNPLACED, Ribs, place_ribs
+
     if not is_rib.any() or len(centres) < 2:
         return {}
     levels = level_names(*counts_of(centres))

@@ -117,6 +117,20 @@ def test_learning_shows_what_it_would_change_and_can_be_refused(mistaken, annota
     assert np.array_equal(annotator.voxels(), corrected)
 
 
+def test_learning_keeps_what_another_effect_has_set(mistaken, annotator, user, volume):
+    _, first, second = mistaken
+    annotator.stroke(deepest(first), erase=True)
+    edited = annotator.voxels()
+    added = ndimage.binary_dilation(second) & ~edited
+    slicer.util.updateSegmentBinaryLabelmapFromArray(
+        (edited | added).astype(np.uint8), annotator.segmentation, "Bone", volume
+    )
+    user.click("learn")
+    if user.widget("applyAll").isVisible():
+        user.click("applyAll")
+    assert annotator.voxels()[added].all()
+
+
 def test_leaving_the_effect_keeps_redo_and_the_surface(painting, user):
     states = [painting.voxels()]
     for _ in range(2):

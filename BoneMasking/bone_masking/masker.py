@@ -27,9 +27,9 @@ from .classification.equipment import in_equipment
 from .classification.loose_pieces import without_pieces_in_air, without_specks
 from .classification.prior import load_atlases, prior_features
 from .classification.specimens import is_specimen
-from .naming.labels import Names, name_skeleton
+from .naming.labels import name_skeleton
 from .naming.segments import with_segments
-from .naming.skeleton import look_at
+from .naming.skeleton import Skeleton, look_at
 from .nets.bone import bone_logits
 from .nets.networks import NETWORKS
 from .nets.vertebrae import split_vertebrae, with_cut_ends
@@ -138,7 +138,9 @@ class Masker:
         self._decided = parsed, (logits, chosen)
         labels, ribs = chosen * np.uint8(OTHER_BONE_LABEL if vertebrae else 1), {}
         if bones and chosen.any():
-            names = self._name(parsed, chosen, centres)
+            skeleton = self._look_at(parsed, chosen)
+            centres = centres if skeleton.has_spine_at(centres) else {}
+            names = name_skeleton(skeleton, centres)
             labels[chosen], ribs = names.labels, names.ribs
         doubt = _expected_error(parsed.features.sizes, logits, chosen)
         mask = BoneMask(_on_scan(scan, parsed, labels), model=self.digest, doubt=doubt)
@@ -183,12 +185,11 @@ class Masker:
         labelling = self.labeller.label(scan)
         return labelling.centres, [v.level for v in labelling.vertebrae if not v.sure]
 
-    def _name(self, parsed: SupervoxelScan, chosen: Array, centres: Centres) -> Names:
+    def _look_at(self, parsed: SupervoxelScan, chosen: Array) -> Skeleton:
         networks, working = self._naming_networks, parsed.channels.scan
-        skeleton = networks.compute(
+        return networks.compute(
             lambda: look_at(networks["naming"], working, parsed.supervoxels, chosen)
         )
-        return name_skeleton(skeleton, centres)
 
     def _split_vertebrae(self, working: Volume, labels: Volume, centres: Centres) -> None:
         extended = with_cut_ends(centres, labels)

@@ -7,10 +7,14 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from torch import nn
 
+from bone_masking.kinds import Kind
 from bone_masking.nets.naming import naming_logits
 from bone_masking.supervoxels.graph import Graph
 from bone_masking.supervoxels.partition import Supervoxels
-from vertebra_labeler.shared.base.volume import Array, Volume
+from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+
+_BODY_RADIUS_MM = 15.0
+_LEAST_SPINE_CHANCE = 0.1  # A real spine has over 0.9.
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,14 @@ class Skeleton:
     middles: Array  # LPS millimetres.
     kinds: Array  # The chance of each `Kind`, in a row for each supervoxel.
     left: Array  # The chance that it is on the left, if it has a side.
+
+    def has_spine_at(self, centres: Centres) -> bool:
+        """False if the bone around the centres is plainly no spine, as when a foot was labelled."""
+        near = np.zeros(len(self.sizes), bool)
+        for centre in centres.values():
+            near |= np.linalg.norm(self.middles - centre, axis=1) < _BODY_RADIUS_MM
+        spine = self.kinds[near, Kind.VERTEBRA] + self.kinds[near, Kind.SACRUM]
+        return bool(spine.sum() >= _LEAST_SPINE_CHANCE * len(spine))
 
 
 def look_at(

@@ -36,6 +36,12 @@ def test_the_border_moves_to_where_the_mask_is_narrowest():
     assert kinds_and_sides(skeleton)[0].tolist() == [Kind.HIP_BONE] * 90 + [Kind.FEMUR] * 64
 
 
+def test_centres_in_a_foot_are_no_spine():
+    centres = {"C5": np.zeros(3)}
+    assert chain((20, {Kind.VERTEBRA: 0.6, Kind.SKULL: 0.4})).has_spine_at(centres)
+    assert not chain((20, {Kind.OTHER: 0.98, Kind.VERTEBRA: 0.02})).has_spine_at(centres)
+
+
 def test_a_lone_shaft_is_given_no_side():
     assert (kinds_and_sides(chain((90, {Kind.FEMUR: 1})))[0] == Kind.OTHER).all()
 

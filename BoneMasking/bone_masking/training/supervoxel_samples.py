@@ -17,7 +17,6 @@ from vertebra_labeler.shared.fitting.cache import decoded
 from .augmentation import DRY_SHARE, in_air, varied
 from .bone_task import source_weights
 from .examples import Example, Tissue
-from .tissues import importance
 
 _ALTERED_SHARE = 0.6
 _BLOCK_VOXELS = 5e6
@@ -28,7 +27,7 @@ _BLOCKS_PER_CASE, _MOST_BLOCKS = 4, 48
 class SupervoxelSample:
     features: Features
     bone_share: Array
-    known_voxels: Array  # Each counted by how much a mistake there matters, as is the share.
+    known_voxels: Array
     centres: Centres
     prior: Columns | None
 
@@ -69,8 +68,8 @@ def _sample(
     parsed = parse(network, working_scan(seen))
     voxels, owners = parsed.supervoxels.members()
     truth = on_grid(scan.with_voxels(tissues), parsed.channels.scan, mode="nearest").ravel()[voxels]
-    weights = importance(truth, parsed.channels.scan.voxels.ravel()[voxels])
-    known = np.bincount(owners, weights)
-    share = np.bincount(owners, weights * (truth == Tissue.BONE)) / np.maximum(known, 1)
+    # The network already favours cortex. Doing so again would add its blurred rim to the mask.
+    known = np.bincount(owners, truth != Tissue.UNKNOWN)
+    share = np.bincount(owners, truth == Tissue.BONE) / np.maximum(known, 1)
     prior = prior_features(atlases, example.centres, parsed.channels, parsed.supervoxels)
     return SupervoxelSample(parsed.features, share, known, example.centres, prior)

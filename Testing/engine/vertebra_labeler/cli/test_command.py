@@ -102,4 +102,5 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch, capfd):
         r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL
     )
     exec("\n".join(blocks), {})
-    assert "'Bone', " in capfd.readouterr().out and (tmp_path / "out" / "sample_ctd.json").exists()
+    assert "'Other bone', " in capfd.readouterr().out
+    assert (tmp_path / "out" / "sample_ctd.json").exists()

@@ -1,6 +1,7 @@
 """The whole pipeline, from a scan to its mask."""
 
 import functools
+import threading
 from collections.abc import Collection
 from dataclasses import dataclass
 from os import PathLike
@@ -92,7 +93,7 @@ class Masker:
         )
         self.digest = digest_of(self.folder)
         self.labeller = Labeller(None, device, reduced_precision)
-        self._decided: Decided | None = None
+        self._last = threading.local()  # The threads of a cluster's worker share one Masker.
 
     def load(self) -> str:
         """Reads the bone network now, and not at the first scan. Returns the model's digest."""
@@ -126,7 +127,7 @@ class Masker:
             UserError: If the scan or the centres cannot be used.
         """
         check_stages(stages)
-        self._decided = None
+        self._last.decided = None
         upright = scan.reoriented()
         if centres is None and (vertebrae or bones or "prior" in stages or "zones" in stages):
             centres, doubtful = self._label(upright)  # It checks the scan too.
@@ -135,7 +136,7 @@ class Masker:
         centres = centres or {}
         parsed = self.parse(working_scan(upright))
         logits, chosen = self.decide(parsed, stages, centres)
-        self._decided = parsed, (logits, chosen)
+        self._last.decided = parsed, (logits, chosen)
         labels, ribs = chosen * np.uint8(OTHER_BONE_LABEL if vertebrae else 1), {}
         if bones and chosen.any():
             skeleton = self._look_at(parsed, chosen)
@@ -151,8 +152,8 @@ class Masker:
         return with_segments(mask, unnamed, ribs, centres.keys() - doubtful)
 
     def take_decided(self) -> Decided:
-        """Hands over the last mask's supervoxels, once. It is not part of the public API."""
-        decided, self._decided = self._decided, None
+        """Hands over the supervoxels of this thread's last mask, once. It is not public API."""
+        decided, self._last.decided = self._last.decided, None
         assert decided is not None
         return decided
 

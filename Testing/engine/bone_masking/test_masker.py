@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import nibabel
 import nrrd
@@ -170,3 +171,12 @@ def test_the_validation_split_meets_the_bars(corpus):
     assert np.mean([is_open for scan in scans for is_open in scan["discs"].values()]) > 0.95
     assert max(scan["crumbs"] for scan in scans) <= 10
     assert np.mean([dice for scan in report["vertebrae"].values() for dice in scan.values()]) > 0.85
+
+
+def test_a_thread_is_never_handed_the_supervoxels_of_anothers_scan(masker, block):
+    thin, thick = (block.cropped((0, 0, 0), (slices, *block.shape[1:])) for slices in (4, 12))
+    masker.mask(thin)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(masker.mask, thick).result()
+    working = masker.take_decided()[0].channels.scan
+    assert working.shape[0] * working.spacing[0] == pytest.approx(4 * block.spacing[0])

@@ -117,18 +117,18 @@ def test_learning_shows_what_it_would_change_and_can_be_refused(mistaken, annota
     assert np.array_equal(annotator.voxels(), corrected)
 
 
-def test_learning_keeps_what_another_effect_has_set(mistaken, annotator, user, volume):
-    _, first, second = mistaken
-    annotator.stroke(deepest(first), erase=True)
-    edited = annotator.voxels()
-    added = ndimage.binary_dilation(second) & ~edited
+def test_learning_keeps_a_voxel_that_another_effect_has_erased(painting, volume):
+    edited = painting.voxels()
+    hole, aorta = deepest(edited), inAorta(painting)
+    edited[tuple(hole)] = False
     slicer.util.updateSegmentBinaryLabelmapFromArray(
-        (edited | added).astype(np.uint8), annotator.segmentation, "Bone", volume
+        edited.astype(np.uint8), painting.segmentation, "Bone", volume
     )
-    user.click("learn")
-    if user.widget("applyAll").isVisible():
-        user.click("applyAll")
-    assert annotator.voxels()[added].all()
+    painter = painting.workspace.painter
+    suggested = np.zeros(painter.canvas.count, bool)
+    suggested[painter.canvas.owners(np.array([hole, aorta]))] = True
+    painter.applyLearnt([(suggested, True)])
+    assert painting.voxels()[tuple(aorta)] and not painting.voxels()[tuple(hole)]
 
 
 def test_leaving_the_effect_keeps_redo_and_the_surface(painting, user):

@@ -1,5 +1,7 @@
 """The exact best two-way labelling of a graph."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -26,9 +28,8 @@ def best_labels(graph: Graph, gains: Array, costs: Array) -> Array:
             labels[nodes] = _minimum_cut(graph, gains, costs)
             break
         gains = gains + graph.neighbour_sums(np.where(gains > 0, 1, -1) * ~undecided, costs)
-        inner, numbers = undecided[graph.first] & undecided[graph.second], undecided.cumsum() - 1
-        nodes, gains, costs = nodes[undecided], gains[undecided], costs[inner]
-        graph = Graph(len(nodes), numbers[graph.first[inner]], numbers[graph.second[inner]], costs)
+        graph = replace(graph, area=costs).among(undecided)
+        nodes, gains, costs = nodes[undecided], gains[undecided], graph.area
     return labels
 
 

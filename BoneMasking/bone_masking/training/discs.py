@@ -10,7 +10,7 @@ from vertebra_labeler.shared.base.volume import LEFT, Array, Centres, Volume, un
 
 from .examples import Tissue
 
-_COARSEST_MM = 3.4  # Thicker slices do not show a disc's place.
+COARSEST_MM = 3.4  # Thicker slices do not show where a disc or a joint lies.
 _STEP_MM = 0.75
 _TILTS = np.tan(np.radians([-18, -9, 0, 9, 18]))
 _ENDPLATE_STEPS = range(3, 9)  # From the middle of a disc to its endplates.
@@ -38,7 +38,7 @@ def open_discs(scan: Volume, tissues: Array, centres: Centres) -> None:
         pitch = float(np.linalg.norm(upper - lower))
         if not 8 < pitch < 50:
             continue
-        seen = _find_disc(scan, upper, lower) if scan.spacing.max() <= _COARSEST_MM else None
+        seen = _find_disc(scan, upper, lower) if scan.spacing.max() <= COARSEST_MM else None
         disc = seen or _Disc((upper + lower) / 2, unit(upper - lower), _SEARCH * pitch, np.inf)
         box = scan.around(disc.middle, pitch)
         labels = scan.with_voxels(tissues).around(disc.middle, pitch).voxels

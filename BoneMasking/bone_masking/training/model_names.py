@@ -22,13 +22,13 @@ from bone_masking.supervoxels.grid import on_grid, working_scan
 from bone_masking.supervoxels.partition import partition
 from vertebra_labeler.shared.base.volume import Array, Centres, Volume
 
+from .discs import COARSEST_MM
 from .examples import Tissue
 from .tissues import DENSE_HU, in_valley, near
 
 STRAY_LABEL = 255
 _SURE = 0.75
 _HYOID_REACH_MM = 45
-_COARSEST_MM = 3.4  # Thicker slices do not show a joint.
 
 
 def name_bones(network: nn.Module, scan: Volume, tissues: Array) -> Array:
@@ -63,7 +63,7 @@ def open_joints(
 
     The vertebra network tells the vertebrae apart. Beside that line, only cortex stays bone.
     """
-    if scan.spacing.max() > _COARSEST_MM:
+    if scan.spacing.max() > COARSEST_MM:
         return
     apart = np.where(bones == UNKNOWN_VERTEBRA_LABEL, np.uint8(OTHER_BONE_LABEL), bones)
     split_vertebrae(network, scan, scan.with_voxels(apart), centres)

@@ -30,9 +30,10 @@ def varied(scan: Volume, tissues: Array, random: Generator) -> Volume:
     for chance, change in (
         (0.65, _change_bone),
         (0.35, _add_contrast),
-        (0.15, _add_vessels),
+        (0.12, _add_vessels),
+        (0.14, _add_injected_veins),
         (0.18, _add_swallowed_contrast),
-        (0.5, _calcify_cartilage),
+        (0.7, _calcify_cartilage),
         (0.2, _add_calcifications),
         (0.08, _add_table),
         (0.06, _add_metal),
@@ -151,6 +152,24 @@ def _add_vessels(scan: Volume, tissues: Array, bone: torch.Tensor, random: Gener
     _spare_bone(scan, before, bone)
 
 
+def _add_injected_veins(
+    scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator
+) -> None:
+    """The tangle of small veins that an injection fills round a shoulder, with its streaks."""
+    before, densest = scan.voxels.copy(), random.uniform(900, METAL_HU)
+    start = _soft_point(scan, tissues, random)
+    if random.random() < 0.5:
+        for angle in random.uniform(0, np.pi, 5):
+            streak = start + np.outer([-40, 40], [np.cos(angle), np.sin(angle), 0])
+            draw_tube(scan, streak, random.uniform(0.8, 2), random.uniform(-350, 350))
+    radius = random.uniform(2, 6)
+    for _ in range(random.integers(4, 10)):
+        path = wandering_path(start, 9, 8, random) + random.normal(0, 1.5, (9, 3))
+        draw_tube(scan, path, radius, densest * random.uniform(0.3, 1))
+        start, radius = random.choice(path), random.uniform(0.6, 2.5)
+    _spare_bone(scan, before, bone)
+
+
 def _add_swallowed_contrast(
     scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator
 ) -> None:
@@ -176,8 +195,8 @@ def _calcify_cartilage(scan: Volume, tissues: Array, bone: torch.Tensor, random:
     if (cartilage := tissues == Tissue.CARTILAGE).any():
         inside = _blurred(to_tensor(cartilage))
         shell = 4 * inside * (1 - inside) if random.random() < 0.5 else inside
-        patchy = (smooth_noise(inside.shape, 16, random) + random.uniform(-1, 0.7)).clamp_(0, 1)
-        to_tensor(scan.voxels).add_(shell * patchy * (1 - bone) * random.uniform(150, 800))
+        patchy = (smooth_noise(inside.shape, 16, random) + random.uniform(-0.8, 1.2)).clamp_(0, 1)
+        to_tensor(scan.voxels).add_(shell * patchy * (1 - bone) * random.uniform(150, 1000))
 
 
 def _add_calcifications(

@@ -22,7 +22,7 @@ from vertebra_labeler.shared.simulation.deformation import rotation
 
 from .augmentation import DRY_SHARE, in_air, varied
 from .examples import Example, ExampleSource, Tissue
-from .tissues import DENSE_HU, importance
+from .tissues import DENSE_HU, importance, near
 
 _SIDE = 48  # Voxels, of both the patch and the overview.
 _MIDDLE = slice((_SIDE - _SIDE // OVERVIEW_STEP) // 2, (_SIDE + _SIDE // OVERVIEW_STEP) // 2)
@@ -32,6 +32,8 @@ _OVERVIEW_BIN_MM = 4.5  # Sampling blurs this to about the 6 mm that masking see
 _THIN_REACH_MM = 7.5
 _THIN_SHARE = 0.4  # Bone is thin where less than this is bone within that reach.
 _THIN_WEIGHT = 1.7
+# Bone, thin bone, joints, look-alikes, those that run on from bone, other dense voxels, and any.
+_SHARES_OF_PLACES = (0.26, 0.26, 0.13, 0.07, 0.16, 0.11, 0.01)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ class Source(ExampleSource):
 
     @functools.cached_property
     def places(self) -> list[Array]:
-        """Flat indices of bone, thin bone, joints, look-alikes, other dense voxels, and any."""
+        """Flat indices of the kinds of place that `_SHARES_OF_PLACES` lists."""
         assert self.example.tissues
         tissues = self.example.tissues.voxels
         dense = decoded(self.example.scan).voxels > DENSE_HU
@@ -77,7 +79,12 @@ class Source(ExampleSource):
         bone, known = tissues == Tissue.BONE, tissues != Tissue.UNKNOWN
         joint = tissues == Tissue.JOINT
         other_dense = dense & known & ~bone & ~joint
-        kinds = [bone, self._thin_bone, joint, np.isin(tissues, lookalikes), other_dense, known]
+        alike = np.isin(tissues, lookalikes)
+        beside_bone = (
+            (tissues == Tissue.MISTAKEN) & dense & near(bone, self.example.scan.spacing, 15)
+        )
+        hardest = beside_bone | (tissues == Tissue.CARTILAGE)
+        kinds = [bone, self._thin_bone, joint, alike, hardest, other_dense, known]
         random = np.random.default_rng(0)
         return [
             random.choice(np.flatnonzero(kind if kind.any() else known), 3000) for kind in kinds
@@ -164,7 +171,7 @@ def _cut(sample: Sample, axis: int, random: Generator) -> None:
 def _middle(source: Source, random: Generator) -> Array:
     """Mostly on bone and its joints, and otherwise on what could be mistaken for it."""
     scan = source.example.scan
-    kind = random.choice(len(source.places), p=[0.3, 0.28, 0.13, 0.12, 0.15, 0.02])
+    kind = random.choice(len(source.places), p=_SHARES_OF_PLACES)
     place = np.unravel_index(random.choice(source.places[kind]), scan.voxels.shape)
     index = np.round(place + random.normal(0, 9, 3) / scan.spacing).clip(0, scan.shape - 1)
     # Between voxels, so that an unturned patch has the scan's own voxels and their sharpness.

@@ -16,14 +16,15 @@ from .examples import Tissue
 from .tissues import DENSE_HU, in_valley, large_pieces, near
 
 NO_CONTRAST = "no contrast"
-_VERDICTS = ("stray", "unmarked bone", "maybe bone", "unclear", "fill", NO_CONTRAST)
+_VERDICTS = ("stray", "unmarked bone", "maybe bone", "unclear", "injected", "fill", NO_CONTRAST)
 # These verdicts say what the bone in a box is called, and nothing about what is bone.
 _LABEL_OF_NAME = {
     "unnamed": 0,
     **{segment.name: segment.label for segment in (Segment.other_bone(), *NAMED_SEGMENTS.values())},
 }
 _LEAST_CORTEX_MM3 = 250  # Less may be a plaque or a marker on the skin.
-_ENHANCED_HU, _CORTEX_HU = 140, 450
+_ENHANCED_HU, _CORTEX_HU, _UNDILUTED_HU = 140, 450, 1800
+_LEAST_VEIN_MM3 = 100
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class Correction:
             labels[inside & dense & (labels == Tissue.OTHER)] = Tissue.UNKNOWN
         elif self.verdict == "unclear":
             labels[inside & near(dense | bone, scan.spacing, 1.5)] = Tissue.UNKNOWN
+        elif self.verdict == "injected":
+            core = large_pieces(region.voxels > _UNDILUTED_HU, scan.spacing, _LEAST_VEIN_MM3)
+            around = near(core, scan.spacing, 3)
+            labels[inside & around & bone] = Tissue.UNKNOWN
+            apart = dense & ~near(bone & ~around, scan.spacing, 3)
+            labels[inside & (core | apart)] = Tissue.MISTAKEN
         elif self.verdict == NO_CONTRAST:
             joined = large_pieces(region.voxels > DENSE_HU, scan.spacing, _LEAST_CORTEX_MM3)
             cortex = inside & joined & cortex_like(region.voxels) & (labels != Tissue.MISTAKEN)

@@ -40,6 +40,8 @@ def train(cases: TrainingSet, model: Path, recipe: Recipe, device: str = "auto")
         require_extra("training", "building the prior's atlases", "sklearn")
     if recipe.rounds > 1 and not cases.is_reviewed:
         raise UserError("--rounds needs --review, which lists the scans that each round may label")
+    if recipe.rounds > 1 and "bone" not in recipe.parts:
+        raise UserError("--rounds needs bone among --parts, as that network labels each next round")
     recipe = replace(recipe, hold_out=cases.with_their_subjects(recipe.hold_out))
     if "vertebra" in recipe.parts:
         task = vertebra_task(*split(cases.masked, recipe.hold_out))

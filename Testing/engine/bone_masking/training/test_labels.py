@@ -66,3 +66,16 @@ def test_without_contrast_cortex_is_bone_and_a_speck_is_not():
     scan.voxels[30:32, 30:32, 30:32] = 800
     Correction("no contrast", EVERYWHERE).apply(scan, labels)
     assert (labels[4:36, 12, 12] == Tissue.BONE).all() and labels[30, 30, 30] == Tissue.OTHER
+
+
+def test_injected_contrast_is_not_bone_even_where_the_teacher_masked_it():
+    scan = soft_tissue()
+    scan.voxels[:, 10:16, 10:16], scan.voxels[:, 20:24, 10:14], scan.voxels[:, 32, 32] = (
+        800,
+        2500,
+        600,
+    )
+    labels = (scan.voxels > 700) * np.uint8(Tissue.BONE)
+    Correction("injected", EVERYWHERE).apply(scan, labels)
+    assert labels[20, 12, 12] == Tissue.BONE
+    assert labels[20, 22, 12] == labels[20, 32, 32] == Tissue.MISTAKEN

@@ -14,6 +14,7 @@ from vertebra_labeler.shared.base.volume import LEFT, Array, Centres, Volume, un
 CRUMB_MM3 = 50
 LEAST_BONE_MM3 = 1000
 _THICKEST_SLICE_MM = 3.01
+_RIM_MM = 3
 _LINE_OFFSETS_MM = list(itertools.product((-3, 0, 3), repeat=2))
 _ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
 
@@ -66,10 +67,14 @@ def stray_millilitres(scan: Volume, mask: Array, organs: Array | None) -> float:
 
 
 def against_air(scan: Volume, mask: Array) -> Array:
-    """The pieces of a mask that have more air than tissue around them, as no living bone has."""
+    """The pieces of a mask that have more air than tissue around them, as no living bone has.
+
+    Empty slices are padding, and no part of the scan.
+    """
     pieces, count = ndimage.label(mask, _ALL_NEIGHBOURS)
-    beside = ndimage.maximum_filter(pieces, 5) * ~mask
-    rim = beside > 0
+    reach = np.round(_RIM_MM / scan.spacing).clip(1, 2).astype(int)
+    beside = ndimage.maximum_filter(pieces, 2 * reach + 1) * ~mask
+    rim = (beside > 0) & (scan.voxels.max((1, 2), keepdims=True) >= SOLID_HU)
     air = np.bincount(beside[rim], scan.voxels[rim] < SOLID_HU, count + 1)
     return np.asarray((air > 0.5 * np.bincount(beside[rim], minlength=count + 1))[pieces])
 

@@ -67,3 +67,12 @@ def test_steadiness_is_the_share_of_cortex_that_each_alteration_keeps():
 
     shares = steadiness(scan, bones > 0, mask_of)
     assert shares == {"sharp and dense": 0, "middle half": 1, "10 mm slab": 1, "in air": 0}
+
+
+def test_a_rib_between_lung_and_empty_slices_is_no_stray():
+    voxels = np.full((12, 20, 20), -1000, np.int16)
+    voxels[6:, :, :11] = 40
+    voxels[6, 5:15, 9:12] = 700
+    assert (
+        quality.stray_millilitres(Volume.axial(voxels, 4.0, np.zeros(3)), voxels > 500, None) == 0
+    )

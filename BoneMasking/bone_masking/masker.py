@@ -24,7 +24,7 @@ from .classification.decision import (
     folder_with,
     load_classifier,
 )
-from .classification.equipment import in_equipment
+from .classification.equipment import in_equipment, rows_of_patient
 from .classification.loose_pieces import without_pieces_in_air, without_specks
 from .classification.prior import load_atlases, prior_features
 from .classification.specimens import is_specimen
@@ -58,7 +58,10 @@ Decided = tuple[SupervoxelScan, tuple[Array, Array]]  # With each supervoxel's l
 
 def parse(network: nn.Module, working: Volume) -> SupervoxelScan:
     """Runs the bone network over a working grid, and cuts what may be bone into supervoxels."""
-    channels = Channels(working, bone_logits(network, working.voxels))
+    rows = rows_of_patient(working)  # The table can take up a third of the grid.
+    channels = Channels(working, bone_logits(network, working.voxels, rows))
+    if rows < working.shape[1] and is_specimen(channels):
+        channels = Channels(working, bone_logits(network, working.voxels))
     supervoxels = partition(channels, candidates(channels))
     return SupervoxelScan(channels, supervoxels, describe(channels, supervoxels))
 

@@ -14,15 +14,15 @@ from vertebra_labeler.shared.nets.unet import CELL, SIZE_MULTIPLE
 
 from .networks import IN_SCAN, OVERVIEW_STEP, BoneNetwork
 
-_SLAB_VOXELS = 14_000_000
+_SLAB_VOXELS = 11_000_000
 _OVERLAP = 16
 _LEAST_SIDE = 32  # A thinner box is padded, as the network never learnt from one.
 _CONTEXT_MARGIN = 4  # Cells of context beyond the scan, on each side.
 
 
 @torch.inference_mode()
-def bone_logits(network: nn.Module, hounsfield: Array) -> Array:
-    """The packed logit of bone at each voxel of a working grid.
+def bone_logits(network: nn.Module, hounsfield: Array, rows: int | None = None) -> Array:
+    """The packed logit of bone at each voxel of a working grid, or of its first `rows` rows.
 
     The network runs on overlapping slabs, so that its memory stays bounded.
     """
@@ -33,10 +33,10 @@ def bone_logits(network: nn.Module, hounsfield: Array) -> Array:
     context = network.context(_overview(hounsfield, scale).to(weight))
 
     logits = np.full(hounsfield.shape, NO_BONE)
-    count = -(-hounsfield.size // _SLAB_VOXELS)
+    count = -(-hounsfield[:, :rows].size // _SLAB_VOXELS)
     step = SIZE_MULTIPLE * -(-len(hounsfield) // (count * SIZE_MULTIPLE))
     for first in range(0, len(hounsfield), step):
-        solid = hounsfield[first : first + step] > SOLID_HU
+        solid = hounsfield[first : first + step, :rows] > SOLID_HU
         if not solid.any():
             continue
         start, stop = box_of(solid, 2)

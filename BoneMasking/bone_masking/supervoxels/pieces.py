@@ -5,6 +5,8 @@ from scipy import ndimage
 
 from vertebra_labeler.shared.base.volume import Array
 
+_FACES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+
 
 def absorb_small_pieces(labels: Array, least_voxels: Array, takers: Array, is_cut: Array) -> None:
     """Relabels, in place, each small piece as the label that it lies most against.
@@ -16,22 +18,15 @@ def absorb_small_pieces(labels: Array, least_voxels: Array, takers: Array, is_cu
     for label, box in reversed(list(enumerate(ndimage.find_objects(labels), 1))):
         if box is None or not least_voxels[label]:
             continue
-        box = _widened(box)
+        box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
         region = labels[box]
         pieces, _ = ndimage.label(region == label)
         is_small = np.bincount(pieces[pieces > 0], minlength=1) < least_voxels[label]
-        is_small[pieces[is_cut[box]]] = False
-        for piece, own_box in enumerate(ndimage.find_objects(pieces), 1):
-            if is_small[piece]:
-                around = _widened(own_box)
-                _absorb(region[around], pieces[around] == piece, takers)
-
-
-def _widened(box: tuple[slice, ...]) -> tuple[slice, ...]:
-    return tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
-
-
-def _absorb(labels: Array, piece: Array, takers: Array) -> None:
-    beside = labels[ndimage.binary_dilation(piece) & ~piece]
-    if takers[beside].any():
-        labels[piece] = np.bincount(beside[takers[beside]]).argmax()
+        is_small[pieces[is_cut[box]]] = is_small[0] = False
+        index = np.argwhere(is_small[pieces])
+        owners = pieces[tuple(index.T)]
+        beside = region[tuple((index[:, None] + _FACES).clip(0, np.subtract(region.shape, 1)).T)]
+        face, voxel = np.nonzero(takers[beside] & (beside != label))
+        contact = np.zeros((len(is_small), int(beside.max(initial=0)) + 1), np.int32)
+        np.add.at(contact, (owners[voxel], beside[face, voxel]), 1)
+        region[tuple(index.T)] = np.where(contact.any(1), contact.argmax(1), label)[owners]

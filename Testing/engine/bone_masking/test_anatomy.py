@@ -57,6 +57,25 @@ def test_a_specimen_in_air_is_masked(masker, block, block_mask):
     assert masker.mask(specimen).labels.voxels[bone].mean() > 0.9
 
 
+def test_the_sample_has_solid_vertebrae_and_no_aorta_or_table(
+    sample_mask, sample, sample_labelling
+):
+    mask = sample_mask
+    assert 950 < mask.millilitres < 1300
+    for segment in mask.segments[1:]:
+        if (centre := sample_labelling.centres.get(segment.level)) is not None and segment.level[
+            0
+        ] == "T":
+            assert (mask.labels.around(centre, 1).voxels == segment.label).mean() > 0.9
+            assert segment.sure
+    heart, table = ([[-40, -30, -200], [50, 40, -110]], [[-150, 138, -330], [150, 170, -10]])
+    for box in (heart, table):
+        assert (sample.around(box, 0).voxels > 200).sum() > 1000
+        assert mask.labels.around(box, 0).voxels.astype(bool).sum() < 30
+    # Ribs stay apart: no thoracic vertebra is as wide as its rib heads' necks reach.
+    assert np.ptp(mask.labels.to_lps(np.argwhere(mask.labels.voxels == 14))[:, 0]) < 75
+
+
 def test_the_vertebrae_leave_few_crumbs(sample_mask):
     assert quality.count_crumbs(sample_mask.labels) <= 10
 
@@ -77,9 +96,13 @@ def test_a_cable_in_the_air_is_dropped_beside_a_patient(masker, block):
     assert not is_specimen(parsed.channels)
 
 
-def test_a_dense_bone_apart_from_a_specimen_is_not_taken_for_equipment(masker, block, block_mask):
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_dense_bone_apart_from_a_specimen_is_not_taken_for_equipment(
+    masker, block, block_mask, axis
+):
     voxels = np.where(block_mask.labels.voxels > 0, np.minimum(block.voxels, 100), -1000)
     dense = np.where(block_mask.labels.voxels > 0, block.voxels + 900, -1000)[:20]
-    gap = np.full_like(dense[:6], -1000)
-    mask = masker.mask(block.with_voxels(np.concatenate([dense, gap, voxels]))).labels.voxels
-    assert mask[:20][dense > 0].mean() > 0.9
+    dense = np.pad(dense, ((0, len(voxels) - 20), (0, 0), (0, 0)), constant_values=-1000)
+    gap = np.full_like(dense.take(range(20), axis), -1000)
+    mask = masker.mask(block.with_voxels(np.concatenate([voxels, gap, dense], axis))).labels.voxels
+    assert mask[-len(dense) :, -dense.shape[1] :][dense > 0].mean() > 0.9

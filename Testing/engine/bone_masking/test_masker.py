@@ -9,7 +9,7 @@ import pytest
 import SimpleITK as sitk
 
 from bone_masking import mask_bones
-from bone_masking.classification.equipment import in_equipment
+from bone_masking.classification.equipment import in_equipment, rows_of_patient
 from bone_masking.evaluation.overlap import overlap
 from bone_masking.evaluation.run import evaluate_corpus
 from bone_masking.stages import STAGES
@@ -20,23 +20,6 @@ from vertebra_labeler.reading import read_volume
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.reading.itk_images import to_image
 from vertebra_labeler.shared.base.volume import Volume
-
-
-def test_the_sample_has_solid_vertebrae_and_no_aorta_or_table(masker, sample, sample_labelling):
-    mask = masker.mask(sample, vertebrae=True)
-    assert 950 < mask.millilitres < 1300
-    for segment in mask.segments[1:]:
-        if (centre := sample_labelling.centres.get(segment.level)) is not None and segment.level[
-            0
-        ] == "T":
-            assert (mask.labels.around(centre, 1).voxels == segment.label).mean() > 0.9
-            assert segment.sure
-    heart, table = ([[-40, -30, -200], [50, 40, -110]], [[-150, 138, -330], [150, 170, -10]])
-    for box in (heart, table):
-        assert (sample.around(box, 0).voxels > 200).sum() > 1000
-        assert mask.labels.around(box, 0).voxels.astype(bool).sum() < 30
-    # Ribs stay apart: no thoracic vertebra is as wide as its rib heads' necks reach.
-    assert np.ptp(mask.labels.to_lps(np.argwhere(mask.labels.voxels == 14))[:, 0]) < 75
 
 
 def test_fittings_are_told_from_limbs_that_lie_apart():
@@ -56,6 +39,9 @@ def test_fittings_are_told_from_limbs_that_lie_apart():
     assert list(in_equipment(scan, points)) == [expected for *_, expected in things.values()]
     dry = scan.with_voxels(np.where(voxels == 30, 400, voxels))
     assert not in_equipment(dry, points).any()
+    assert rows_of_patient(scan) >= 174 and rows_of_patient(dry) == 200
+    voxels[:, 150:, 150:] = -1000  # Without the arm, only equipment lies behind the trunk.
+    assert 100 < rows_of_patient(scan) < 120
 
 
 @pytest.mark.parametrize("axes", ["RAI", "PIR", "ASL"])

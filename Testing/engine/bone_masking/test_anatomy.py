@@ -57,9 +57,7 @@ def test_a_specimen_in_air_is_masked(masker, block, block_mask):
     assert masker.mask(specimen).labels.voxels[bone].mean() > 0.9
 
 
-def test_the_sample_has_solid_vertebrae_and_no_aorta_or_table(
-    sample_mask, sample, sample_labelling
-):
+def test_vertebrae_are_solid_without_aorta_or_table(sample_mask, sample, sample_labelling):
     mask = sample_mask
     assert 950 < mask.millilitres < 1300
     for segment in mask.segments[1:]:

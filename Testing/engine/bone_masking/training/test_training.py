@@ -118,6 +118,8 @@ def test_each_round_labels_the_scans_for_the_next(masked_corpus, tmp_path):
     last = json.loads((tmp_path / "m" / "bone.json").read_bytes())
     assert (last["steps"], last["trained_on"]) == (4, ["one", "plain"])
     assert (last["started_from"]["steps"], last["started_from"]["trained_on"]) == (2, ["one"])
+    assert run("train", masked_corpus, "-o", tmp_path / "n", *options[:-1], "naming") != 0
+    assert not (tmp_path / "n" / "rounds").exists()
 
 
 def test_a_test_case_may_be_named_as_held_out_and_is_never_trained_on(masked_corpus, tmp_path):

@@ -16,6 +16,7 @@ from slicer.ScriptedLoadableModule import (
 )
 
 from SpineAndBoneLib.Startup import startUp
+from VertebraLabelerLib.Views.BorrowedView import giveBackInOpenedScenes
 
 
 class VertebraLabeler(ScriptedLoadableModule):
@@ -37,6 +38,7 @@ class VertebraLabeler(ScriptedLoadableModule):
             "one of the training scans."
         )
         slicer.app.connect("startupCompleted()", startUp)
+        slicer.app.connect("startupCompleted()", giveBackInOpenedScenes)
 
 
 class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
@@ -44,9 +46,12 @@ class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
         from VertebraLabelerLib.Panel import Panel
 
         super().setup()
-        startUp()  # For a module that was added after start-up.
+        # For a module that was added after start-up.
+        startUp()
+        giveBackInOpenedScenes()
         self.logic = VertebraLabelerLogic()
         self.panel = Panel(self.layout, self.logic.getParameterNode)
+        self.panel.setActive(self.parent.isEntered)  # Reload does not call `enter` again.
 
     def enter(self) -> None:
         self.panel.setActive(True)

@@ -11,8 +11,9 @@ from PySide6 import QtCore, QtWidgets
 
 from . import editor, python_qt, widgets
 from .python_qt import Strict, StrictClass
-from .views import SliceView, ThreeDView
+from .views import LayoutManager, SliceView, ThreeDView
 
+PANEL_WIDTH = 540  # Desktop Slicer's, inside its scroll bar.
 _VIEWS = {
     "Red": ("Axial", (380, 360)),
     "Green": ("Coronal", (380, 360)),
@@ -44,14 +45,7 @@ class Application(QtCore.QObject):
         self._installModules()
 
     def layoutManager(self):
-        return types.SimpleNamespace(
-            sliceViewNames=lambda: tuple(self.views),
-            sliceWidget=self.views.get,
-            threeDViewCount=1,
-            threeDWidget=lambda _index: self.threeDView,
-            resetThreeDViews=self.threeDView.fit,
-            mrmlSliceLogics=self._logic.GetSliceLogics,
-        )
+        return self._layouts
 
     def applicationLogic(self):
         return self._logic
@@ -61,15 +55,27 @@ class Application(QtCore.QObject):
 
     def openModule(self, widgetClass):
         """As Slicer does on first showing a module."""
-        self.modulePanel = QtWidgets.QWidget()
-        self.modulePanel.setFixedWidth(520)
-        QtWidgets.QVBoxLayout(self.modulePanel)
+        self.modulePanel = _ModulePanel()
+        self.modulePanel.setFixedWidth(PANEL_WIDTH)
+        QtWidgets.QVBoxLayout(self.modulePanel).setContentsMargins(0, 0, 0, 0)
         self.window.layout().insertWidget(0, self.modulePanel)
         widget = widgetClass(Strict(self.modulePanel))
         widget.setup()
+        self.modulePanel.isEntered = True
         widget.enter()
         self.processEvents()
         return widget
+
+    def reloadModule(self, widget):
+        """As Slicer's Reload button does, which calls neither `exit` nor `enter`."""
+        widget.cleanup()
+        while item := self.modulePanel.layout().takeAt(0):
+            if item.widget():
+                item.widget().setParent(None)
+        reloaded = type(widget)(Strict(self.modulePanel))
+        reloaded.setup()
+        self.processEvents()
+        return reloaded
 
     def closeModule(self, widget):
         widget.exit()
@@ -128,6 +134,7 @@ class Application(QtCore.QObject):
         self.threeDView = ThreeDView(self._logic, (460, 726))
         grid.addWidget(self.threeDView, 0, 2, 2, 1)
         QtWidgets.QHBoxLayout(self.window).addLayout(grid)
+        self._layouts = LayoutManager(self.views, self.threeDView, self._logic)
         self.window.show()
         self.window.activateWindow()
 
@@ -156,6 +163,10 @@ class Application(QtCore.QObject):
             ScriptedLoadableModuleLogic=_ModuleLogic,
             ScriptedLoadableModuleTest=unittest.TestCase,
         )
+
+
+class _ModulePanel(QtWidgets.QWidget):
+    isEntered = widgets.stored(bool, "isEntered", False)
 
 
 class _Module:

@@ -64,16 +64,24 @@ class User:
 
     def table(self):
         """Each level's confidence and pins, as shown."""
+        confidences, pins = self.column("Confidence"), self.column("Pinned")
+        return {level: [confidences[level], pins[level]] for level in confidences}
+
+    def cells(self, heading):
+        """Each level's item in one column of the table."""
         table = self.widget("levels")
-        rows = [
-            [table.item(row, column).text() for column in range(3)]
-            for row in range(table.rowCount())
-        ]
-        return {level: rest for level, *rest in rows}
+        headings = [table.horizontalHeaderItem(i).text() for i in range(table.columnCount())]
+        levels, wanted = headings.index("Level"), headings.index(heading)
+        rows = range(table.rowCount())
+        return {table.item(row, levels).text(): table.item(row, wanted) for row in rows}
+
+    def column(self, heading):
+        return {level: item.text() for level, item in self.cells(heading).items()}
 
     def select(self, level):
+        """By a click on its strip of the straightened spine."""
         table = self.widget("levels")
-        item = table.item(list(self.table()).index(level), 0)
+        item = self.cells("Straightened")[level]
         table.scrollToItem(item)
         QTest.mouseClick(table.viewport(), Qt.LeftButton, pos=table.visualItemRect(item).center())
         self.settle()

@@ -5,6 +5,7 @@ import vtk
 from PySide6 import QtCore, QtGui, QtWidgets
 from vtk.util.numpy_support import vtk_to_numpy
 
+_TALL = (500, 726)
 _KEY_NAMES = {QtCore.Qt.Key_Plus: "plus", QtCore.Qt.Key_Minus: "minus"}
 
 
@@ -129,9 +130,21 @@ class SliceView(View):
         x, y, *_ = rasToXy.MultiplyPoint([*ras, 1])
         return QtCore.QPoint(round(x), self.height() - 1 - round(y))
 
+    def texts(self):
+        """What a render would write over the slice, as a text actor for each text."""
+        for event in ("StartEvent", "EndEvent"):
+            self._renderer.InvokeEvent(event)
+        props = [prop for layer in self._window.GetRenderers() for prop in layer.GetViewProps()]
+        shown = [prop for prop in props if prop.IsA("vtkTextActor") and prop.GetVisibility()]
+        return {actor.GetInput(): actor for actor in shown}
+
     def caption(self):
-        props = self._window.GetRenderers().GetFirstRenderer().GetViewProps()
-        return "".join(prop.GetInput() or "" for prop in props if prop.IsA("vtkTextActor"))
+        return " ".join(self.texts())
+
+    def resize(self, size):
+        self.setFixedSize(*size)
+        self._window.SetSize(*size)
+        self._logic.ResizeSliceNode(*size)
 
     def draw(self):
         connection = self._logic.GetImageDataConnection()
@@ -165,8 +178,43 @@ class ThreeDView(View):
     def fit(self):
         self._renderer.ResetCamera()
 
+    def resetFocalPoint(self):
+        """The host's view has no box to move."""
+
     def pointAt(self, ras):
         self._renderer.SetWorldPoint(*ras, 1)
         self._renderer.WorldToDisplay()
         x, y, _ = self._renderer.GetDisplayPoint()
         return QtCore.QPoint(round(x), self.height() - 1 - round(y))
+
+
+class LayoutManager:
+    """Two of Slicer's layouts: all four views, and the red and yellow ones side by side."""
+
+    threeDViewCount = 1
+
+    def __init__(self, views, threeDView, applicationLogic):
+        self._views, self._threeDView = views, threeDView
+        self._sizes = {name: view.size().toTuple() for name, view in views.items()}
+        self.sliceWidget = views.get
+        self.resetThreeDViews = threeDView.fit
+        self.mrmlSliceLogics = applicationLogic.GetSliceLogics
+        self.layout = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+
+    def sliceViewNames(self):
+        return tuple(self._views)
+
+    def threeDWidget(self, _index):
+        return self._threeDView
+
+    def setLayout(self, layout):
+        self.layout = layout
+        isSideBySide = layout == slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView
+        for view in (self._views["Green"], self._threeDView):
+            view.setVisible(not isSideBySide)
+        # As in Slicer, the views get their new sizes only once Qt has had its turn.
+        QtCore.QTimer.singleShot(0, self._resizeViews)
+
+    def _resizeViews(self):
+        for name in ("Red", "Yellow"):
+            self._views[name].resize(_TALL if self._threeDView.isHidden() else self._sizes[name])

@@ -55,6 +55,7 @@ class NodeComboBox(QtWidgets.QComboBox):
         before = self.currentNode()
         nodes = self._scene.GetNodes() if self._scene else []
         self._nodes = [node for node in nodes if node.GetClassName() in self.nodeTypes]
+        self._nodes = [node for node in self._nodes if not node.GetHideFromEditors()]
         self._nodes = [None] * self.noneEnabled + self._nodes
         self.blockSignals(True)
         self.clear()

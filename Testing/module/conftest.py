@@ -41,14 +41,14 @@ def user(application, failOnHiddenErrors, monkeypatch, widgetClass):
 
     from host.user import User
 
-    module = application.openModule(widgetClass)
     user = User(application)
-    user.panel, user.worker = module.panel, module.panel.logic.worker
+    user.module = application.openModule(widgetClass)
+    user.panel, user.worker = user.module.panel, user.module.panel.logic.worker
     yield user
     slicer.mrmlScene.Clear()
     user.settle()
     monkeypatch.setattr(user.worker, "stop", lambda: None)  # The next test reuses the process.
-    application.closeModule(module)
+    application.closeModule(user.module)
     QSettings().clear()
 
 

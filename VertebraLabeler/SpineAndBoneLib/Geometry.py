@@ -96,6 +96,20 @@ def indexToWorld(volumeNode: Any, positions: Array) -> Array:
     return movedBetween(volumeNode.GetParentTransformNode(), None, own)
 
 
+def centreIn3D(node: Any) -> None:
+    """Makes a node fill each 3D view, seen from the side that the view has now."""
+    manager = slicer.app.layoutManager()
+    bounds = [0.0] * 6
+    node.GetRASBounds(bounds)
+    if manager is None or bounds[0] > bounds[1]:  # The second is how an empty node answers.
+        return
+    for index in range(manager.threeDViewCount):
+        view = manager.threeDWidget(index).threeDView()
+        view.resetFocalPoint()  # This also moves the view's box.
+        view.renderWindow().GetRenderers().GetFirstRenderer().ResetCamera(bounds)
+        view.scheduleRender()
+
+
 def jumpTo(position: Array, centred: bool = False) -> None:
     """Moves every slice view to a RAS position."""
     slicer.modules.markups.logic().JumpSlicesToLocation(*position, centred)

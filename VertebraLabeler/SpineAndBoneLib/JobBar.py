@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 
 from vertebra_labeler.errors import UserError
@@ -13,11 +14,12 @@ from .JobLogic import POLL_MS, JobLogic
 from .Widgets import askFolder, onClick, timer
 
 
-class JobBar:
+class JobBar(slicer.util.VTKObservationMixin):
     def __init__(
         self, logic: JobLogic, refresh: Callable[[], None], progress: Any, cancel: Any, message: Any
     ):
         """`refresh` updates the owner's widgets after an action or a job. It calls `update`."""
+        super().__init__()
         self._logic = logic
         self._refresh = refresh
         self._progress = progress
@@ -28,6 +30,9 @@ class JobBar:
         self._refreshTimer = timer(0, self._refreshNow)
         logic.onJobEnded = self._onJobEnded
         onClick(cancel, logic.cancel)
+        # Before the logic's observer, which may say that closing the scene has stopped a job.
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing, priority=1)
         self.say("")
 
     @property
@@ -73,6 +78,7 @@ class JobBar:
         self._progress.visible = self._cancel.visible = busy
 
     def cleanup(self) -> None:
+        self.removeObservers()
         self._pollTimer.stop()
         self._refreshTimer.stop()
 
@@ -83,6 +89,9 @@ class JobBar:
     def _onJobEnded(self, message: str) -> None:
         self.say(message)
         self.refreshSoon()
+
+    def _onSceneClosing(self, *_event: object) -> None:
+        self.say("")
 
     def _refreshNow(self) -> None:
         try:

@@ -19,6 +19,16 @@ def addResultNode(className: str, name: str, volumeNode: Any) -> Any:
     return node
 
 
+def addTemporaryNode(className: str, name: str) -> Any:
+    """A new node that no selector offers, and no saved scene holds."""
+    node = getattr(slicer, className)()
+    node.SetName(name)
+    node.SetSaveWithScene(False)
+    node.SetHideFromEditors(True)
+    node.SetSelectable(False)
+    return slicer.mrmlScene.AddNode(node)
+
+
 def removeWithHelpers(node: Any) -> None:
     """Removes a node, with its display and storage nodes."""
     helpers = [

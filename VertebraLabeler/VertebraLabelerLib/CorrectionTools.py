@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import slicer
 from slicer.i18n import tr as _
 
 from SpineAndBoneLib.Widgets import onClick, setMenu
@@ -36,7 +35,7 @@ class CorrectionTools:
         onClick(ui.alternative, self._edit, Draft.with_alternative)
         onClick(ui.delete, self._editSelected, Draft.without)
         onClick(ui.unpin, self._editSelected, Draft.unpinned)
-        onClick(ui.add, withReview, _startPlacing)
+        onClick(ui.add, withReview, lambda review: review.points.startPlacing())
         onClick(ui.shiftUp, self._edit, lambda draft: draft.shifted(-1))
         onClick(ui.shiftDown, self._edit, lambda draft: draft.shifted(1))
         onClick(ui.undo, withReview, Review.undo)
@@ -83,9 +82,3 @@ class CorrectionTools:
     def _editSelected(self, change: Callable[[Draft, str], Draft]) -> None:
         if level := self._selectedLevel():
             self._edit(lambda draft: change(draft, level))
-
-
-def _startPlacing(review: Review) -> None:
-    markups = slicer.modules.markups.logic()
-    markups.SetActiveList(review.points.node)
-    markups.StartPlaceMode(False)

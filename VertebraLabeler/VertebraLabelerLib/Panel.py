@@ -8,11 +8,11 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from SpineAndBoneLib.Geometry import jumpTo
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
 from SpineAndBoneLib.Selections import Selections
 from SpineAndBoneLib.Widgets import askFolder, askWhereToSave, loadUi, onClick, timer
+from vertebra_labeler.constraints import as_position
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
@@ -22,7 +22,8 @@ from .CorrectionTools import CorrectionTools
 from .LevelsView import LevelsView
 from .Logic import Logic
 from .Review import Review
-from .SliceViews import LevelCaptions
+from .Views.Orientation import turnViewsBack
+from .Views.Viewer import Viewer
 
 _MODULE = "VertebraLabeler"
 
@@ -32,43 +33,50 @@ class Panel:
         self._widget, ui = loadUi(Path(__file__).parents[1], _MODULE)
         self._ui = ui
         self._settings = settingsSection(_MODULE, "vertebra-labeler")
-        layout.addWidget(self._widget)
+        layout.addWidget(self._widget, 1)  # The table takes whatever height the screen has.
         layout.addWidget(self._settings)
-        layout.addStretch(1)
 
+        self._active = False
         self._editTimer = timer(0, self._takeNodeEdits)
         self.logic = Logic(self._onSceneEdited)
         self._shownDraft: Draft | None = None
         self._bar = JobBar(self.logic, self._refresh, ui.progress, ui.cancel, ui.message)
-        self._captions = LevelCaptions(self._captionLevels)
-        self._levels = LevelsView(ui, self._onLevelSelected)
+        self._viewer = Viewer(
+            self.logic.openReviews.get, self._onStraightClicked, self._bar.refreshSoon
+        )
+        self._levels = LevelsView(ui, self._goTo)
         self._tools = CorrectionTools(ui, self._withReview, lambda: self._levels.selected)
         self._selections = Selections(
-            getParameterNode, {"volume": ui.volume}, {}, self._onSceneEdited
+            getParameterNode, {"volume": ui.volume}, {"tilt": ui.tilt}, self._onSceneEdited
         )
         self._shortcuts = [
             _shortcut("Ctrl+Up", lambda: self._levels.step(-1)),
             _shortcut("Ctrl+Down", lambda: self._levels.step(1)),
             _shortcut("Ctrl+Z", lambda: self._withReview(Review.undo)),
             _shortcut("Ctrl+Y", lambda: self._withReview(Review.redo)),
+            _shortcut("Ctrl+Shift+Z", lambda: self._withReview(Review.redo)),
         ]
         onClick(ui.label, self._bar.act, self._label)
         onClick(ui.export, self._withReview, self._export)
         onClick(ui.saveCase, self._withReview, self._saveTrainingCase)
+        onClick(ui.straighten, self._onViewChoice)
+        onClick(ui.tilt, self._onViewChoice)
         ui.volume.connect("currentNodeChanged(bool)", lambda _valid: self._onSceneEdited())
         self._selections.restore()
         self._refresh()
 
     def setActive(self, active: bool) -> None:
-        """Lets the keys work only while the module is in front, as other modules use them too."""
+        """The keys and the straightened view are the module's only while it is in front."""
+        self._active = active
         for shortcut in self._shortcuts:
             shortcut.enabled = active
+        self._refresh()
 
     def cleanup(self) -> None:
         self.setActive(False)
         self.logic.close()
         self.logic.worker.stopIfIdle()
-        self._captions.cleanup()
+        self._viewer.cleanup()
         self._selections.cleanup()
         self._bar.cleanup()
         self._editTimer.stop()
@@ -105,35 +113,44 @@ class Panel:
             self._tools.show(review)
             ui.saveCase.enabled = not self.logic.busy and bool(review.draft.marks)
         self._shownDraft = review.draft if review else None
-        self._captions.update()
+        if review is None or self._viewer.wasStraightReplaced:
+            ui.straighten.checked = False
+        self._viewer.show(review, self._levels.selected, self._active and ui.straighten.checked)
 
     def _label(self) -> None:
-        self.logic.label(self._ui.volume.currentNode(), jobSettings(_MODULE), self._onLabelled)
+        volumeNode = self._ui.volume.currentNode()
+        isFirst = self._review() is None
 
-    def _onLabelled(self, review: Review) -> None:
-        volumeNode = review.points.volumeNode
-        if volumeNode is self._ui.volume.currentNode():
-            slicer.util.setSliceViewerLayers(background=volumeNode)
-            if positions := list(review.points.worldPositions().values()):
-                jumpTo(positions[len(positions) // 2], centred=True)
+        def done(review: Review) -> None:
+            if volumeNode is self._ui.volume.currentNode():
+                self._viewer.showResult(review, isFirst)
 
-    def _onLevelSelected(self, level: str) -> None:
-        if (review := self._review()) and level in (positions := review.points.worldPositions()):
-            jumpTo(positions[level])
-            self._tools.show(review)
+        self.logic.label(volumeNode, jobSettings(_MODULE), done)
 
-    def _captionLevels(self, volumeId: str | None) -> dict[str, Array]:
-        """A volume's levels as the captions name them, with their RAS positions."""
-        volumeNode = slicer.mrmlScene.GetNodeByID(volumeId) if volumeId else None
-        review = self.logic.openReviews.get(volumeNode)
+    def _goTo(self, level: str, toDisc: bool = False) -> None:
+        if review := self._review():
+            self._viewer.goTo(review, level, self._ui.tilt.checked, toDisc)
+        self._refresh()
+
+    def _onViewChoice(self) -> None:
+        self._refresh()
+        if not self._ui.tilt.checked:
+            turnViewsBack()
+        if level := self._levels.selected:
+            self._goTo(level)
+
+    def _onStraightClicked(self, position: Array) -> None:
+        """Adds a vertebra there, after **Add**. Otherwise goes to the nearest body or disc."""
+        review = self._review()
         if review is None:
-            return {}
-        positions = review.points.worldPositions()
-        return {
-            vertebra.level if vertebra.sure else f"{vertebra.level}?": positions[vertebra.level]
-            for vertebra in review.draft.labelling.vertebrae
-            if vertebra.level in positions
-        }
+            return
+        if review.points.stopPlacing():
+            place = as_position(position)
+            self._withReview(lambda review: review.edit(lambda draft: draft.added(place)))
+        elif review.draft.marks:
+            level, isDisc = review.levelNear(position)
+            self._levels.select(level)
+            self._goTo(level, isDisc)
 
     def _export(self, review: Review) -> str:
         names = _("Slicer markups"), _("VerSe centroids"), _("Table"), _("DICOM Structured Report")

@@ -7,6 +7,11 @@ import slicer
 
 from vertebra_labeler.shared.base.levels import BLUE, ORANGE
 
+from .Views.Orientation import LONG_VIEWS, orientationOf
+
+# Slicer's usual 3 for both makes a point as large as a cervical body, on a whole spine.
+GLYPH_SCALE = 1.5
+TEXT_SCALE = 2.5
 _SHARED_SETTINGS = (
     "Visibility Visibility2D Opacity Color SelectedColor GlyphType GlyphScale GlyphSize"
     " UseGlyphScale TextScale PointLabelsVisibility"
@@ -22,6 +27,8 @@ def addDisplays(node: Any) -> None:
     # A list has two colours: one for its selected points, and one for the rest.
     node.GetDisplayNode().SetSelectedColor(*np.divide(BLUE, 255))
     node.GetDisplayNode().SetColor(*np.divide(ORANGE, 255))
+    node.GetDisplayNode().SetGlyphScale(GLYPH_SCALE)
+    node.GetDisplayNode().SetTextScale(TEXT_SCALE)
     projection = slicer.mrmlScene.AddNewNodeByClass(node.GetDisplayNode().GetClassName())
     projection.CopyContent(node.GetDisplayNode())
     projection.SetSliceProjection(True)
@@ -40,7 +47,7 @@ def updateProjection(node: Any) -> None:
         return
     main, projection = node.GetNthDisplayNode(0), node.GetNthDisplayNode(1)
     views = slicer.util.getNodesByClass("vtkMRMLSliceNode")
-    ids = [view.GetID() for view in views if view.GetOrientation() in ("Sagittal", "Coronal")]
+    ids = [view.GetID() for view in views if orientationOf(view) in LONG_VIEWS]
     settings = {name: getattr(main, f"Get{name}")() for name in _SHARED_SETTINGS.split()}
     settings["Visibility"] = settings["Visibility"] and bool(ids)  # No IDs would mean every view.
     for name, value in settings.items():

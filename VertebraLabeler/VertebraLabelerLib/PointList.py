@@ -182,6 +182,32 @@ class PointList:
             for point in points
         }
 
+    def ownPositions(self) -> dict[str, Array]:
+        """Each level's LPS position in the volume, even part-way through a drag."""
+        return {point.label: np.array(point.position) for point in self._placedPoints().values()}
+
+    def startPlacing(self) -> None:
+        """Makes the next click in a view add a point to the list."""
+        markups = slicer.modules.markups.logic()
+        markups.SetActiveList(self.node)
+        markups.StartPlaceMode(False)
+
+    def stopPlacing(self) -> bool:
+        """Gives the mouse its usual job back. Returns whether it was about to add to this list."""
+        mouse = slicer.app.applicationLogic().GetInteractionNode()
+        isActive = slicer.modules.markups.logic().GetActiveListID() == self.node.GetID()
+        wasPlacing = mouse.GetCurrentInteractionMode() == mouse.Place
+        mouse.SwitchToViewTransformMode()
+        return bool(isActive and wasPlacing)
+
+    def isLocked(self, level: str) -> bool:
+        node = self.node
+        return bool(node.GetLocked() or node.GetNthControlPointLocked(self.indexOf(level)))
+
+    def indexOf(self, level: str) -> int:
+        """The index of a level's control point, or -1 if it has none."""
+        return int(self.node.GetControlPointIndexByLabel(level))
+
     def _dragged(self, kept: dict[Mark, _Point]) -> list[Mark]:
         """The marks whose points the user has moved."""
         moved = [mark for mark in kept if not samePlace(mark.position, kept[mark].position)]

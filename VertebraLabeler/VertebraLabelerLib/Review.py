@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import slicer
 import vtk
 
+from SpineAndBoneLib.Geometry import scanOf
 from vertebra_labeler.corrections import Draft
-from vertebra_labeler.shared.base.volume import Move
+from vertebra_labeler.evidence import Evidence
+from vertebra_labeler.outputs.straight_views import StraightViews
+from vertebra_labeler.shared.base.volume import Array, Move, unit
 
 from .PointDisplay import updateProjection
 from .PointList import PointList
+from .Views.Names import BODY_FRACTION
 
 
 class Review(slicer.util.VTKObservationMixin):
@@ -26,6 +31,7 @@ class Review(slicer.util.VTKObservationMixin):
         self._undo: list[Draft] = []
         self._redo: list[Draft] = []
         self._onNodeEdited = onNodeEdited
+        self._straightened: tuple[Evidence, StraightViews] | None = None
         self._showing = False
         self._dragging = False
         node = points.node
@@ -42,8 +48,8 @@ class Review(slicer.util.VTKObservationMixin):
             self.addObserver(volumeNode, event, self._onModified)
         for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
             self.addObserver(view, vtk.vtkCommand.ModifiedEvent, self._onViewModified)
-        self.addObserver(node, node.PointStartInteractionEvent, self._onDragStarted)
-        self.addObserver(node, node.PointEndInteractionEvent, self._onDragEnded)
+        self.addObserver(node, node.PointStartInteractionEvent, self.startDrag)
+        self.addObserver(node, node.PointEndInteractionEvent, self.endDrag)
 
     @property
     def canUndo(self) -> bool:
@@ -52,6 +58,37 @@ class Review(slicer.util.VTKObservationMixin):
     @property
     def canRedo(self) -> bool:
         return bool(self._redo)
+
+    @property
+    def levelsToCheck(self) -> list[str]:
+        """The doubtful levels, until the user has marked the points as reviewed."""
+        if self.draft.reviewed:
+            return []
+        return [each.level for each in self.draft.labelling.vertebrae if not each.sure]
+
+    def levelNear(self, position: Array) -> tuple[str, bool]:
+        """The level at an LPS position's height, and whether that is the disc below it."""
+        centres, along = self.draft.labelling.centres, self.draft.evidence.along
+        heights = along(np.array(list(centres.values())))
+        rank = float(np.interp(along(position)[0], heights, np.arange(len(heights))))
+        isDisc = abs(rank - round(rank)) > BODY_FRACTION
+        return list(centres)[int(rank) if isDisc else round(rank)], isDisc
+
+    def discAxes(self, level: str) -> tuple[Array, Array, Array]:
+        """A vertebra's LPS centre, its left, and the upward normal of the disc below it."""
+        centres = self.draft.labelling.centres
+        evidence, centre = self.draft.evidence, centres[level]
+        row = np.linalg.norm(evidence.points - centre, axis=1).argmin()
+        places = list(centres.values()) if len(centres) > 1 else evidence.points[[0, -1]]
+        upper = min(list(centres).index(level), len(places) - 2)
+        return centre, evidence.left[row], unit(places[upper] - places[upper + 1])
+
+    def straightViews(self) -> StraightViews:
+        """The straightened spine. It is the same object for as long as the evidence is."""
+        evidence = self.draft.evidence
+        if self._straightened is None or self._straightened[0] is not evidence:
+            self._straightened = evidence, StraightViews(scanOf(self.points.volumeNode), evidence)
+        return self._straightened[1]
 
     def edit(self, change: Callable[[Draft], Draft]) -> None:
         """Makes one undoable edit. Raises ConstraintError instead if no spine would fit."""
@@ -65,6 +102,14 @@ class Review(slicer.util.VTKObservationMixin):
     def redo(self) -> None:
         self.takeNodeEdits()
         self._step(self._redo, self._undo)
+
+    def startDrag(self, *_event: object) -> None:
+        """Makes all the moves of a point until `endDrag` one edit."""
+        self._dragging = True
+
+    def endDrag(self, *_event: object) -> None:
+        self._dragging = False
+        self._onNodeEdited()
 
     def takeNodeEdits(self) -> None:
         """Takes in what has been done to the point list or its volume, as one undoable edit.
@@ -126,10 +171,3 @@ class Review(slicer.util.VTKObservationMixin):
 
     def _onViewModified(self, *_event: object) -> None:
         updateProjection(self.points.node)
-
-    def _onDragStarted(self, *_event: object) -> None:
-        self._dragging = True
-
-    def _onDragEnded(self, *_event: object) -> None:
-        self._dragging = False
-        self._onNodeEdited()

@@ -57,8 +57,9 @@ def test_an_interrupted_job_stops_and_leaves_a_usable_panel(
     assert "T7" in points()
 
 
-def test_one_worker_serves_every_click_and_keeps_no_scan(user, labelled):
-    pid = user.worker.pid
+def test_one_worker_serves_every_click_and_keeps_no_scan(user, volume):
+    user.label()
+    labelled, pid = points(), user.worker.pid
     user.label()
     assert user.worker.pid == pid != os.getpid()
     assert list(points()) == list(labelled)

@@ -1,0 +1,1 @@
+"""What the module does in Slicer's views."""

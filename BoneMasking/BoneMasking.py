@@ -51,6 +51,8 @@ class BoneMaskingWidget(ScriptedLoadableModuleWidget):
         watchScene()
         self.logic = BoneMaskingLogic()
         self.panel = Panel(self.layout, self.logic.getParameterNode)
+        if self.parent.isEntered:  # Reload does not call `enter` again.
+            self.enter()
 
     def enter(self) -> None:
         self.panel.setActive(True)

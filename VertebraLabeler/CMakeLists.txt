@@ -24,7 +24,16 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraLabelerLib/PointList.py
   VertebraLabelerLib/Review.py
   VertebraLabelerLib/SelfTest.py
-  VertebraLabelerLib/SliceViews.py
+  VertebraLabelerLib/SpineStrips.py
+  VertebraLabelerLib/Views/Annotations.py
+  VertebraLabelerLib/Views/BorrowedView.py
+  VertebraLabelerLib/Views/Names.py
+  VertebraLabelerLib/Views/Orientation.py
+  VertebraLabelerLib/Views/Overlay.py
+  VertebraLabelerLib/Views/StraightPicture.py
+  VertebraLabelerLib/Views/StraightView.py
+  VertebraLabelerLib/Views/Viewer.py
+  VertebraLabelerLib/Views/__init__.py
   VertebraLabelerLib/__init__.py
   vertebra_labeler/__init__.py
   vertebra_labeler/__main__.py

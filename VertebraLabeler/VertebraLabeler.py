@@ -51,7 +51,8 @@ class VertebraLabelerWidget(ScriptedLoadableModuleWidget):
         giveBackInOpenedScenes()
         self.logic = VertebraLabelerLogic()
         self.panel = Panel(self.layout, self.logic.getParameterNode)
-        self.panel.setActive(self.parent.isEntered)  # Reload does not call `enter` again.
+        if self.parent.isEntered:  # Reload does not call `enter` again.
+            self.enter()
 
     def enter(self) -> None:
         self.panel.setActive(True)

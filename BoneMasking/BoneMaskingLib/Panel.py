@@ -7,6 +7,7 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Geometry import centreIn3D
 from SpineAndBoneLib.JobBar import JobBar
 from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
 from SpineAndBoneLib.Selections import Selections
@@ -165,5 +166,4 @@ def _segmentationInUse(volumeNode: Any) -> Any:
 
 def _showIn3D(segmentationNode: Any) -> None:
     showSurfaces(segmentationNode)
-    if slicer.app.layoutManager():
-        slicer.util.resetThreeDViews()
+    centreIn3D(segmentationNode)

@@ -197,7 +197,6 @@ class LayoutManager:
         self._views, self._threeDView = views, threeDView
         self._sizes = {name: view.size().toTuple() for name, view in views.items()}
         self.sliceWidget = views.get
-        self.resetThreeDViews = threeDView.fit
         self.mrmlSliceLogics = applicationLogic.GetSliceLogics
         self.layout = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
 

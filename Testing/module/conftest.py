@@ -72,17 +72,6 @@ def volume(user):
 
 
 @pytest.fixture
-def labelled(user, volume):
-    """The points of the sample, just labelled."""
-    from host.user import points
-
-    user.label()
-    for view in user.application.views.values():
-        view.fit()
-    return points()
-
-
-@pytest.fixture
 def chooseFile(monkeypatch):
     """Answers the next file dialogs."""
     from PySide6.QtWidgets import QFileDialog

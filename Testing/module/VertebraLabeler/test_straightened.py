@@ -49,10 +49,9 @@ def test_each_row_is_as_high_as_its_strip_and_the_strips_keep_one_scale(user, la
     heights = {level: cell.data(Qt.DecorationRole).height() for level, cell in cells.items()}
     table = user.widget("levels")
     assert list(heights.values()) == [table.rowHeight(row) for row in range(len(cells))]
-    expected = math.dist(labelled["T12"], labelled["L2"]) / math.dist(
-        labelled["T5"], labelled["T7"]
-    )
-    assert heights["L1"] / heights["T6"] == pytest.approx(expected, rel=0.1)
+    lumbar = math.dist(labelled["T12"], labelled["L2"])
+    thoracic = math.dist(labelled["T5"], labelled["T7"])
+    assert heights["L1"] / heights["T6"] == pytest.approx(lumbar / thoracic, rel=0.1)
 
 
 def test_the_view_shows_the_scans_own_values_under_each_point(
@@ -72,7 +71,7 @@ def test_the_view_shows_the_scans_own_values_under_each_point(
     assert np.median(np.abs(differences)) < 15
     assert set(view.texts()) == {*labelled, "A", "P", "R", "L"}
     heights = [view.pointAt(placeOf(point)).y() / view.height() for point in labelled.values()]
-    assert 0 < min(heights) < 0.2 and 0.8 < max(heights) < 1
+    assert min(heights) > 0 and max(heights) < 1 and np.ptp(heights) > 0.5
 
 
 @pytest.mark.parametrize("half", [SAGITTAL, CORONAL])

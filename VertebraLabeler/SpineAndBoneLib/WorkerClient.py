@@ -34,21 +34,41 @@ class Callbacks:
     error: Callable[[str], None]
 
 
+@dataclass(frozen=True)
+class _Job:
+    callbacks: Callbacks
+    folder: Path
+    inBackground: bool
+
+
 class WorkerClient:
     def __init__(self) -> None:
         self._python = shutil.which("PythonSlicer") or sys.executable
         self._process: subprocess.Popen[bytes] | None = None
-        self._job: Callbacks | None = None
+        self._jobs: list[_Job] = []  # In the order that the worker runs them.
         self.pid: int | None = None
 
     @property
     def busy(self) -> bool:
-        return self._job is not None
+        """Whether there is a job that the user started, and is waiting for."""
+        return any(not job.inBackground for job in self._jobs)
+
+    @property
+    def idle(self) -> bool:
+        return not self._jobs
 
     def submit(
-        self, function: str, scan: Volume, arguments: dict[str, Any], callbacks: Callbacks
+        self,
+        function: str,
+        scan: Volume,
+        arguments: dict[str, Any],
+        callbacks: Callbacks,
+        inBackground: bool = False,
     ) -> None:
-        """Starts a job. Its arrays travel as files, which last until its callback returns."""
+        """Starts a job. Its arrays travel as files, which last until its callback returns.
+
+        A short job that the user did not ask for is `inBackground`. Another may queue behind it.
+        """
         if self.busy:
             raise UserError(_("Another job is running. Wait for it, or cancel it."))
         if self._process is None or self._process.poll() is not None:
@@ -56,12 +76,13 @@ class WorkerClient:
         assert self._process is not None and self._process.stdin is not None
         arguments = {"voxels": scan.voxels, "affine": scan.affine.tolist(), **arguments}
         package = importlib.import_module(function.partition(".")[0])
+        folder = Path(tempfile.mkdtemp(dir=self._folder.path))
         job = {
             "function": function,
-            "arguments": self._withArraysSaved(arguments),
+            "arguments": _withArraysSaved(arguments, folder),
             "path": _folderOf(package),
         }
-        self._job = callbacks
+        self._jobs.append(_Job(callbacks, folder, inBackground))
         with contextlib.suppress(OSError):  # `poll` reports a worker that has just died.
             self._process.stdin.write(json.dumps(job).encode() + b"\n")
 
@@ -74,18 +95,18 @@ class WorkerClient:
         _log(self._folder.log.newLines())
         for reply in replies:
             self._deliver(reply)
-        if exitCode is not None and (job := self._job):
+        if exitCode is not None and (jobs := self._jobs):
             self.stop()
-            job.error(
-                _(
-                    "The worker process stopped unexpectedly (code {code}). Try again; the "
-                    "application log has the details."
-                ).format(code=exitCode)
+            message = _(
+                "The worker process stopped unexpectedly (code {code}). Try again; the "
+                "application log has the details."
             )
+            for job in jobs:
+                job.callbacks.error(message.format(code=exitCode))
 
     def stop(self) -> None:
-        """Ends the process and any job at once, and deletes the copy of the scan."""
-        self._job = None
+        """Ends the process and its jobs at once, and deletes the copy of the scan."""
+        self._jobs = []
         if self._process is None:
             return
         self._newReplies()
@@ -125,36 +146,20 @@ class WorkerClient:
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 
-    def _withArraysSaved(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The arguments, with the path of a file in a new job folder for each array."""
-        self._jobFolder = Path(tempfile.mkdtemp(dir=self._folder.path))
-        paths = {}
-        try:
-            for name, value in arguments.items():
-                if isinstance(value, np.ndarray):
-                    paths[name] = str(self._jobFolder / f"{name}.npy")
-                    np.save(paths[name], value)
-        except OSError:
-            shutil.rmtree(self._jobFolder, ignore_errors=True)
-            raise
-        return arguments | paths
-
     def _deliver(self, reply: dict[str, Any]) -> None:
-        job = self._job
-        if job is None:
+        if not self._jobs:
             return
         if "progress" in reply:
-            job.progress(reply["progress"])
+            self._jobs[0].callbacks.progress(reply["progress"])
             return
-        self._job = None
-        jobFolder = self._jobFolder  # The callback may start another job.
+        job = self._jobs.pop(0)
         try:
             if "result" in reply:
-                job.result(reply["result"])
+                job.callbacks.result(reply["result"])
             else:
-                job.error(reply["error"])
+                job.callbacks.error(reply["error"])
         finally:
-            shutil.rmtree(jobFolder, ignore_errors=True)
+            shutil.rmtree(job.folder, ignore_errors=True)
 
     def _newReplies(self) -> list[dict[str, Any]]:
         """The replies to the job. The worker's first line, which has its process ID, is noted."""
@@ -166,6 +171,20 @@ class WorkerClient:
             elif reply:
                 replies.append(reply)
         return replies
+
+
+def _withArraysSaved(arguments: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The arguments, with the path of a file in `folder` for each array."""
+    paths = {}
+    try:
+        for name, value in arguments.items():
+            if isinstance(value, np.ndarray):
+                paths[name] = str(folder / f"{name}.npy")
+                np.save(paths[name], value)
+    except OSError:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return arguments | paths
 
 
 def _log(lines: list[str]) -> None:

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.shared.base.volume import Volume
 
 _JOBS = """
@@ -56,6 +57,27 @@ def test_what_the_worker_reports_is_logged_once(worker, caplog, job, level, text
     logged = [record.levelno for record in caplog.records if text in record.getMessage()]
     worker.stop()
     assert logged == [level] and caplog.text.count(text) == 1
+
+
+def test_a_users_job_queues_behind_a_background_job_and_each_gets_its_own_reply(worker):
+    from SpineAndBoneLib.WorkerClient import Callbacks
+
+    scan, replies = Volume(np.zeros((2, 2, 2)), np.eye(4)), []
+    for name, inBackground in (("crash", True), ("warn", False)):
+        assert not worker.busy
+        onResult, onError = (
+            lambda _reply, kind=kind, name=name: replies.append((name, kind))
+            for kind in ("result", "error")
+        )
+        callbacks = Callbacks(print, onResult, onError)
+        worker.submit(f"made_jobs.jobs:{name}", scan, {}, callbacks, inBackground)
+    with pytest.raises(UserError, match="Another job"):
+        submit(worker, "warn")
+    while not worker.idle:
+        time.sleep(0.05)
+        worker.poll()
+    assert replies == [("crash", "error"), ("warn", "result")]
+    assert not list(worker._folder.path.rglob("*.npy"))
 
 
 def test_the_worker_deletes_the_scan_when_slicer_is_killed(worker, tmp_path):

@@ -54,9 +54,16 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/datasets/store.py
   vertebra_labeler/decoding/__init__.py
   vertebra_labeler/decoding/anchors.py
+  vertebra_labeler/decoding/assessment.py
+  vertebra_labeler/decoding/count.py
+  vertebra_labeler/decoding/footings.py
   vertebra_labeler/decoding/lattice.py
+  vertebra_labeler/decoding/offers.py
   vertebra_labeler/decoding/scores.py
+  vertebra_labeler/decoding/search.py
   vertebra_labeler/decoding/spine_states.py
+  vertebra_labeler/decoding/variants.py
+  vertebra_labeler/decoding/weights.py
   vertebra_labeler/detection/__init__.py
   vertebra_labeler/detection/btrfly.py
   vertebra_labeler/detection/clarity.py
@@ -187,6 +194,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/training/recipes.py
   vertebra_labeler/training/run.py
   vertebra_labeler/version.py
+  vertebra_labeler/wording.py
   )
 
 set(MODULE_PYTHON_RESOURCES
@@ -199,6 +207,7 @@ set(MODULE_PYTHON_RESOURCES
   vertebra_labeler/weights/btrfly.cases.json
   vertebra_labeler/weights/btrfly.json
   vertebra_labeler/weights/btrfly.safetensors
+  vertebra_labeler/weights/decoder.json
   vertebra_labeler/weights/localiser.cases.json
   vertebra_labeler/weights/localiser.json
   vertebra_labeler/weights/localiser.safetensors

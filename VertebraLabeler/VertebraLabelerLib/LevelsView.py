@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from vertebra_labeler.corrections import Mark
 from vertebra_labeler.labelling import Labelling, Vertebra
-from vertebra_labeler.outputs.markups import HIGHEST_SHOWN_CONFIDENCE
+from vertebra_labeler.wording import shown_percent
 
 from .Review import Review
 from .SpineStrips import spineStrips
@@ -66,7 +66,7 @@ class LevelsView:
             self._onSelected(self._vertebrae[row].level)
 
     def _fillRow(self, row: int, vertebra: Vertebra, mark: Mark, toCheck: bool) -> None:
-        confidence = f"{min(vertebra.confidence, HIGHEST_SHOWN_CONFIDENCE):.0%}"
+        confidence = f"{shown_percent(vertebra.confidence)}%"
         if toCheck:
             confidence = _("{percent} ? check").format(percent=confidence)
         pins = []

@@ -29,7 +29,7 @@ _EVIDENCE = "VertebraLabeler.Evidence"
 _DRAFT = "VertebraLabeler.Draft"
 _PLACEMENT = "VertebraLabeler.Placement"  # Each level's control point, and how the volume stood.
 _HIDDEN_NOTES = "VertebraLabeler.HiddenNotes"  # Of the points that are pushed past C1 or S2.
-_OWN_DESCRIPTION = re.compile(r"^(sure|doubtful), \d+%(, reviewed)?[;,]? *")
+_OWN_DESCRIPTION = re.compile(r"^(sure|doubtful), \d+%(, reviewed)?(, partial)?[;,]? *")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .errors import ConstraintError
-from .shared.base.levels import ALL_LEVELS, LUMBAR_COUNTS, THORACIC_COUNTS
+from .shared.base.levels import ALL_LEVELS, LUMBAR_COUNTS, THORACIC_COUNTS, Counts
 
 __all__ = ["Constraints", "Pin"]
 
@@ -46,14 +46,14 @@ class Constraints:
         pins: Places where a vertebra is centred.
         no_vertebra: Places where none is, in LPS millimetres.
         thoracic: The number of thoracic vertebrae: 11, 12 or 13. None leaves it to the image.
-        lumbar: The number of lumbar vertebrae: 5 or 6. None leaves it to the image.
+        lumbar: The number of lumbar vertebrae: 4, 5 or 6. None leaves it to the image.
 
     Raises:
         ConstraintError: A count is not one of those.
 
     Example:
         >>> Constraints(pins=(Pin((0.0, 40.0, -310.0), "L6"),)).counts()
-        (None, 6)
+        Counts(thoracic=None, lumbar=6)
     """
 
     pins: tuple[Pin, ...] = ()
@@ -65,12 +65,15 @@ class Constraints:
         thoracic_is_possible = self.thoracic in (None, *THORACIC_COUNTS)
         lumbar_is_possible = self.lumbar in (None, *LUMBAR_COUNTS)
         if not (thoracic_is_possible and lumbar_is_possible):
-            raise ConstraintError("a spine has 11, 12 or 13 thoracic and 5 or 6 lumbar vertebrae")
+            raise ConstraintError("a spine has 11 to 13 thoracic and 4 to 6 lumbar vertebrae")
 
-    def counts(self) -> tuple[int | None, int | None]:
+    def counts(self) -> Counts:
         """The thoracic and lumbar counts that were declared, or that a pinned name implies."""
         named = {pin.level for pin in self.pins}
-        return (
+        return Counts(
             self.thoracic or (13 if "T13" in named else None),
             self.lumbar or (6 if "L6" in named else None),
         )
+
+
+UNCONSTRAINED = Constraints()

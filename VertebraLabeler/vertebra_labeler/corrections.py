@@ -12,16 +12,18 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from .constraints import Constraints, Pin, Position, as_position
-from .decoding import assess, find_numbering, renumber
+from .decoding.assessment import assess
+from .decoding.count import Count
+from .decoding.search import find_numbering, renumber
 from .errors import ConstraintError, UserError
 from .evidence import Evidence
-from .labelling import Labelling, Numbering
+from .labelling import Alternative, Labelling, Numbering
 from .shared.base.levels import counts_of, level_names
 from .shared.base.volume import Move
 
 __all__ = ["Draft"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SAME_PLACE_MM = 5.0  # A click this near to a point means that point.
 _BESIDE_SPINE_MM = 45.0  # A click further than this from the line is not on a vertebral body.
 
@@ -34,6 +36,7 @@ class Mark:
     position: Position
     placed: bool = False  # The user chose the position.
     named: bool = False  # The user chose the level.
+    confirmed_as: str = ""  # Its level in the numbering that the user last confirmed.
 
     @property
     def pinned(self) -> bool:
@@ -43,7 +46,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Draft:
-    """Points with consecutive names, and all that the user has said about them.
+    """Points that are named in order, and all that the user has said about them.
 
     Begin with `start`, and read the result from `labelling`. Each edit returns a new draft, with
     the other points renumbered to fit, or raises `ConstraintError` if no spine can agree with it.
@@ -82,7 +85,9 @@ class Draft:
     @functools.cached_property
     def labelling(self) -> Labelling:
         """The points as they stand, with their confidences."""
-        return assess(self.evidence, self._constraints(), self._numbering())
+        # A confirmation lasts until an edit adds a point or changes a name.
+        confirmed = all(mark.confirmed_as == mark.level for mark in self.marks)
+        return assess(self.evidence, self._constraints(), self._numbering(), confirmed)
 
     @property
     def is_corrected(self) -> bool:
@@ -152,7 +157,7 @@ class Draft:
         """The draft with every name moved `steps` levels down the spine, or up if negative."""
         if not self.marks:
             return self
-        shown = counts_of(self._numbering())
+        shown = counts_of(Count.of(self.evidence, self._constraints(), self._numbering()).levels)
         names = level_names(self.thoracic or shown[0], self.lumbar or shown[1])
         marks = []
         nameless = self.nameless
@@ -173,13 +178,21 @@ class Draft:
         draft = replace(self, thoracic=thoracic, lumbar=lumbar, reviewed=False)
         return draft._renumbered(by_image=True)
 
+    def confirmed(self, numbering: Alternative) -> Draft:
+        """The draft with one of its labelling's `numberings`, whose names are then not in doubt.
+
+        This pins one name, and declares the counts that the numbering shows.
+        """
+        draft = self._changing(numbering.replaces, level=numbering.pin.level, named=True)
+        draft = draft._with(numbering.centres)
+        marks = tuple(replace(mark, confirmed_as=mark.level) for mark in draft.marks)
+        thoracic, lumbar = numbering.counts
+        return replace(draft, marks=marks, nameless=(), thoracic=thoracic, lumbar=lumbar)
+
     def with_alternative(self) -> Draft:
-        """The draft with its labelling's alternative numbering, if there is one."""
+        """The draft with its labelling's alternative numbering confirmed, if there is one."""
         other = self.labelling.alternative
-        if other is None:
-            return self
-        draft = self._changing(other.replaces, level=other.pin.level, named=True)
-        return replace(draft._with(other.centres), nameless=())
+        return self.confirmed(other) if other else self
 
     def to_json(self) -> str:
         """The draft as text, without the evidence, which is large and the same for every edit."""

@@ -11,10 +11,13 @@ from .shared.base.volume import Array, Move, unit
 
 __all__ = ["Evidence"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LEVEL_GAIN = 8.0  # Training makes this multiple of a level map's height its logit.
 _DECIMALS = 4
 _TANGENT_ROWS = 4  # The line's direction is taken over this many rows each way.
+_SEEN = 0.5  # The probability from which a body is there, and the share from which a flank is.
+_BODY_PITCHES = np.linspace(-0.36, 0.36, 7)  # A body's height, short of its endplates.
+_WHOLE_SHARE = 0.85  # Less of a section than this is cut, and not just blurred into the lung.
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Evidence:
         pitch: Millimetres between the centres around each row.
         roles: (row, role) probabilities of what the vertebra shows, such as the first rib.
         levels: (row, level) heights of the heat maps of C1 to S2.
+        body: The probability that each point lies in the column of vertebral bodies.
+        section: The share of that column's cross-section which the scan holds.
+        flank: The same for the place where a rib would start, on the better side.
         header_fault: "upside down", "back to front" or both, when the header has it so.
         model: The digest of the model that saw it.
         spacing_in_doubt: Whether the anatomy hints that the scan's spacing is wrong.
@@ -50,6 +56,9 @@ class Evidence:
     pitch: Array
     roles: Array
     levels: Array
+    body: Array
+    section: Array
+    flank: Array
     header_fault: str = ""
     model: str = ""
     spacing_in_doubt: bool = False
@@ -73,6 +82,8 @@ class Evidence:
         stored = json.loads(text)
         if stored["format"] > FORMAT_VERSION:
             raise UserError("these labels were saved by a newer version of SpineAndBone")
+        if stored["format"] == 1:
+            stored |= unchecked_rows(np.array(stored["depth"]))
         rows = {name: np.array(stored[name], float) for name in _ROW_FIELDS}
         return cls(
             **rows,
@@ -106,8 +117,27 @@ class Evidence:
             return interpolated(along, knots, values)
         return np.interp(along, knots, values)
 
+    def shows_body(self, along: Array) -> Array:
+        """Whether the column of vertebral bodies is seen at each distance down the line."""
+        return self.at(along, self.body) >= _SEEN
+
+    def shows_flank(self, along: Array) -> Array:
+        """Whether a rib would be in view at each distance down the line."""
+        return self.at(along, self.flank) >= _SEEN
+
+    def is_cut(self, along: Array) -> Array:
+        """Whether the scan's edge cuts a body that is centred at each distance down the line."""
+        heights = along[:, None] + _BODY_PITCHES * self.at(along, self.pitch)[:, None]
+        is_outside = self.at(heights, self.depth) < 0
+        return (is_outside | (self.at(heights, self.section) < _WHOLE_SHARE)).any(1)
+
 
 _ROW_FIELDS = [field.name for field in fields(Evidence) if field.type is Array]
+
+
+def unchecked_rows(depth: Array) -> dict[str, Array]:
+    """The rows of evidence that has not been checked for bodies, which format 1 never was."""
+    return {name: np.ones_like(depth) for name in ("body", "section", "flank")}
 
 
 def outer_product_profile(sagittal: Array, coronal: Array, threshold: float) -> Array:

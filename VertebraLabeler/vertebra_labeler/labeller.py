@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from .centre_line import CentreLine
-from .decoding import decode, find_numbering
+from .decoding import decode
+from .decoding.search import find_numbering
 from .detection.clarity import sighting_of
 from .detection.localising import LINE_MARGIN_MM, Spine, localise
 from .detection.model import NETWORKS, SHIPPED_MODEL

@@ -67,4 +67,6 @@ def _figures(labelling: Labelling) -> dict[str, str | float]:
         "first": levels[0] if levels else "",
         "last": levels[-1] if levels else "",
         "doubtful": " ".join(each.level for each in labelling.vertebrae if not each.sure),
+        "partial": " ".join(each.level for each in labelling.vertebrae if each.partial),
+        "finding": labelling.finding,
     }

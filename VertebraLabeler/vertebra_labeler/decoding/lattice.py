@@ -45,6 +45,10 @@ class Lattice:
             path.append((state, candidate))
         return path[::-1]
 
+    def log_total(self) -> float:
+        """The logarithm of the sum of all spines' exponentiated scores."""
+        return float(_log_sum((self._forward(_log_sum) + self.last).ravel(), 0))
+
     def marginals(self) -> Array:
         """The probability that the spine has each state at each candidate."""
         before = self._forward(_log_sum)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vertebra_labeler.centre_line import PIXEL_MM
-from vertebra_labeler.decoding import find_numbering
+from vertebra_labeler.decoding.search import find_numbering
 from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.shared.base.vertebra_geometry import adult_pitch
 

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from vertebra_labeler.centre_line import CentreLine, smoothed
-from vertebra_labeler.evidence import Evidence, outer_product_profile
+from vertebra_labeler.evidence import Evidence, outer_product_profile, unchecked_rows
 from vertebra_labeler.shared.base.levels import Role
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.shared.nets.devices import to_array
@@ -46,14 +46,16 @@ def observe(
     offsets = to_array(across.mean(0).softmax(-1))[:, rows] @ column_offsets(OUTPUT_COLUMNS)
     posterior, left = smoothed(offsets.T, 1).T
     points = line.displaced(left, posterior)
+    depth = region.depth_of(points).min(1)
     evidence = Evidence(
         points=points,
         left=line.left,
-        depth=region.depth_of(points).min(1),
+        depth=depth,
         centre=to_array(centre.mean(0))[rows].astype(float),
         pitch=TYPICAL_PITCH_MM * np.exp(to_array(log_pitch.mean(0))[rows].astype(float)),
         roles=to_array(roles.softmax(1).mean(0)).T[rows].astype(float),
         levels=outer_product_profile(sagittal, coronal, threshold).astype(float),
+        **unchecked_rows(depth),
     )
     # Every row of the scan has a tenth of a vote, as in a wrong pose no spine may be seen at all.
     weights = (1.1 - evidence.roles[:, Role.NONE]) * (evidence.depth > 0) + 1e-6

@@ -36,6 +36,9 @@ _CSV_COLUMNS = (
     "version",
     "model",
     "reviewed",
+    "partial",
+    "finding",
+    "basis",
 )
 
 
@@ -97,6 +100,9 @@ def _write_csv(path: Path, labelling: Labelling, reviewed: bool) -> None:
             __version__,
             labelling.model,
             "yes" if reviewed else "no",
+            "yes" if vertebra.partial else "no",
+            labelling.finding,
+            labelling.basis,
         )
         for vertebra in labelling.vertebrae
     ]

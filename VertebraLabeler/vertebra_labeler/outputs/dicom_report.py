@@ -13,15 +13,17 @@ from vertebra_labeler.reading import Scan
 from vertebra_labeler.reading.dicom.references import new_series, save, source_of
 from vertebra_labeler.shared.base.terminology import PRIVATE_SCHEME, VERTEBRA, level_concept
 from vertebra_labeler.version import __version__
-
-from .markups import HIGHEST_SHOWN_CONFIDENCE
+from vertebra_labeler.wording import shown_percent
 
 _SERIES_NUMBER = 901
 _CERTAINTY = Code("111012", "DCM", "Certainty of Finding")
+_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 _PROCEDURE = Code("25045-6", "LN", "CT unspecified body region")
 # DICOM's own Verification Flag needs the reviewer's name and organisation, which are not known.
 _REVIEW_STATUS = Code("REVIEW", PRIVATE_SCHEME, "Review status")
 _REVIEWED = Code("REVIEWED", PRIVATE_SCHEME, "Reviewed")
+_COVERAGE = Code("COVERAGE", PRIVATE_SCHEME, "Coverage by the scan")
+_PARTIAL = Code("PARTIAL", PRIVATE_SCHEME, "Partial")
 
 
 def write_report(path: Path, labelling: Labelling, scan: Scan, reviewed: bool) -> str:
@@ -43,6 +45,8 @@ def write_report(path: Path, labelling: Labelling, scan: Scan, reviewed: bool) -
     content = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=observer), _PROCEDURE, groups or [nothing]
     )
+    if remarks := labelling.remarks():
+        content[0].ContentSequence.append(_as_evaluations(remarks))
     report = sr.Comprehensive3DSR(
         [source.header(file) for file in scan.files],
         content[0],
@@ -52,6 +56,15 @@ def write_report(path: Path, labelling: Labelling, scan: Scan, reviewed: bool) -
     )
     save(path, report)
     return source.note
+
+
+def _as_evaluations(remarks: list[str]) -> sr.ContainerContentItem:
+    """The report's own qualitative evaluations, which hold each remark as a comment."""
+    container = sr.ContainerContentItem(_EVALUATIONS, relationship_type="CONTAINS")
+    container.ContentSequence = sr.ContentSequence(
+        [sr.TextContentItem(codes.DCM.Comment, remark, "CONTAINS") for remark in remarks]
+    )
+    return container
 
 
 def _point(
@@ -65,8 +78,12 @@ def _point(
         name, site = vertebra.level, level_concept(vertebra.level)
     else:
         name, site = f"{vertebra.level}?", VERTEBRA
-    certainty = round(100 * min(vertebra.confidence, HIGHEST_SHOWN_CONFIDENCE))
-    review = [sr.QualitativeEvaluation(_REVIEW_STATUS, _REVIEWED)] if reviewed else None
+    certainty = shown_percent(vertebra.confidence)
+    evaluations = []
+    if reviewed:
+        evaluations.append(sr.QualitativeEvaluation(_REVIEW_STATUS, _REVIEWED))
+    if vertebra.partial:
+        evaluations.append(sr.QualitativeEvaluation(_COVERAGE, _PARTIAL))
     return sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(highdicom.UID(), name),
         sr.ImageRegion3D("POINT", np.array([vertebra.position]), frame_of_reference),
@@ -74,5 +91,5 @@ def _point(
         finding_sites=[sr.FindingSite(Code(*site))],
         algorithm_id=algorithm,
         measurements=[sr.Measurement(_CERTAINTY, certainty, Code("%", "UCUM", "Percent"))],
-        qualitative_evaluations=review,
+        qualitative_evaluations=evaluations or None,
     )

@@ -12,8 +12,8 @@ from vertebra_labeler.shared.base.volume import Volume
 from .straight_views import StraightViews
 
 _ZOOM = 2
-_NAME_COLUMN = 110  # In pixels, as are the sizes below.
-_EMPTY_WIDTH = 590
+_NAME_COLUMN = 130  # In pixels, as are the sizes below.
+_EMPTY_WIDTH = 610
 _MARGIN = 8
 _FONT_SIZE = 15
 _LINE_HEIGHT = 20
@@ -21,7 +21,10 @@ _LETTERS_PER_LINE = 75
 
 
 def draw_labels(views: StraightViews, labelling: Labelling, zoom: float = _ZOOM) -> Image.Image:
-    """The sagittal view, the names, then the coronal view. Doubt shows as a ring and a "?"."""
+    """The sagittal view, the names, then the coronal view.
+
+    Doubt shows as a ring and a "?". A vertebra that the scan's edge cuts is called partial.
+    """
     height, width = (round(size * zoom) for size in views.sagittal.shape)
     names = round(_NAME_COLUMN * max(zoom, 1) / _ZOOM)
     picture = Image.new("RGB", (2 * width + names, height))
@@ -39,6 +42,8 @@ def draw_labels(views: StraightViews, labelling: Labelling, zoom: float = _ZOOM)
             box = (x - radius, y - radius, x + radius, y + radius)
             draw.ellipse(box, fill=colour if vertebra.sure else None, outline=colour, width=2)
         name = vertebra.level if vertebra.sure else f"{vertebra.level} ?"
+        if vertebra.partial:
+            name += " partial"
         draw.text((width + names / 2, y), name, colour, font, anchor="mm")
     return picture
 

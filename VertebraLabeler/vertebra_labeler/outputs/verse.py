@@ -17,7 +17,13 @@ _LABELS = {level: label for label, level in VERSE_LEVELS.items()}
 def write_verse(path: Path, labelling: Labelling, scan: Volume, reviewed: bool) -> None:
     """Writes an entry that names the axes, then one for each vertebra."""
     entries: list[dict[str, object]] = [
-        {"direction": _direction(scan), "version": __version__, "model": labelling.model}
+        {
+            "direction": _direction(scan),
+            "version": __version__,
+            "model": labelling.model,
+            "finding": labelling.finding or None,
+            "basis": labelling.basis,
+        }
     ]
     for vertebra in labelling.vertebrae:
         z, y, x = scan.to_index(vertebra.position).round(3).tolist()
@@ -29,6 +35,7 @@ def write_verse(path: Path, labelling: Labelling, scan: Volume, reviewed: bool) 
                 "Z": z,
                 "confidence": round(vertebra.confidence, 4),
                 "sure": vertebra.sure,
+                "partial": vertebra.partial,
                 "reviewed": reviewed,
             }
         )

@@ -20,14 +20,15 @@ from vertebra_labeler.shared.base.levels import Role, counts_of
 seeds = st.integers(0, 2**32 - 1)
 
 
-@pytest.mark.parametrize(("thoracic", "lumbar"), [*itertools.product((11, 12, 13), (5, 6))])
+@pytest.mark.parametrize(("thoracic", "lumbar"), [*itertools.product((11, 12, 13), (4, 5, 6))])
 def test_counts_are_read_from_the_anchors(thoracic, lumbar):
     labelling = decode(made_evidence("C1", "S2", thoracic, lumbar))
     assert list(labelling.centres) == run_of("C1", "S2", thoracic, lumbar)
     assert labelling.anchors == ("dens", "first rib", "last rib", "sacrum")
     for index, vertebra in enumerate(labelling.vertebrae):
         assert vertebra.position == pytest.approx(place(index), abs=0.4)
-        assert vertebra.sure == ((thoracic, lumbar) == (12, 5))
+    assert labelling.counts == (thoracic, lumbar)
+    assert all(v.sure for v in labelling.vertebrae) == ((thoracic, lumbar) == (12, 5))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_an_ambiguous_last_rib_gives_doubt_and_the_other_numbering():
 
 
 def test_anchors_that_no_spine_can_reconcile_leave_nothing_sure():
-    labelling = decode(made_evidence("T9", "S2", lumbar=4))
+    labelling = decode(made_evidence("T9", "S2", lumbar=3))
     assert not any(vertebra.sure for vertebra in labelling.vertebrae)
     assert labelling.alternative.centres.keys() != labelling.centres.keys()
 
@@ -160,4 +161,4 @@ print(*draft.labelling.centres, "torch" in sys.modules)
 
 def test_evidence_from_a_later_version_is_refused():
     with pytest.raises(UserError, match="newer version"):
-        Evidence.from_json('{"format": 2}')
+        Evidence.from_json('{"format": 3}')

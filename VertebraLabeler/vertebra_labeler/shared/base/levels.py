@@ -3,13 +3,24 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 THORACIC_COUNTS = (12, 11, 13)
-LUMBAR_COUNTS = (5, 6)
+LUMBAR_COUNTS = (5, 4, 6)
 REGIONS = ("cervical", "thoracic", "lumbosacral")
 _REGION_OF_LETTER = {"C": "cervical", "T": "thoracic", "L": "lumbosacral", "S": "lumbosacral"}
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE = (86, 180, 233), (230, 159, 0)
+
+
+class Counts(NamedTuple):
+    """How many thoracic and lumbar vertebrae a spine has. None is not known."""
+
+    thoracic: int | None = None
+    lumbar: int | None = None
+
+
+USUAL_COUNTS = Counts(12, 5)
 
 
 def level_names(thoracic: int = 12, lumbar: int = 5) -> tuple[str, ...]:
@@ -44,7 +55,13 @@ def counts_of(levels: Collection[str]) -> tuple[int, int]:
         thoracic = 11
     else:
         thoracic = 12
-    return thoracic, 6 if "L6" in levels else 5
+    if "L6" in levels:
+        lumbar = 6
+    elif "L4" in levels and "S1" in levels and "L5" not in levels:
+        lumbar = 4
+    else:
+        lumbar = 5
+    return thoracic, lumbar
 
 
 class Role(IntEnum):

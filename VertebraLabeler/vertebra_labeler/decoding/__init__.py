@@ -22,6 +22,7 @@ def decode(evidence: Evidence, constraints: Constraints = UNCONSTRAINED) -> Labe
 
     Example:
         >>> from vertebra_labeler import label_vertebrae
+        >>> from vertebra_labeler.constraints import Pin
         >>> result = label_vertebrae("Resources/SpineAndBoneChestCT.nii.gz")
         >>> pin = Pin(tuple(result.centres["T7"]), "T8")
         >>> decode(result.evidence, Constraints(pins=(pin,))).anchors[-1]

@@ -1,0 +1,1 @@
+"""Heights, density and curves of a labelled spine. Only `outlining` needs torch."""

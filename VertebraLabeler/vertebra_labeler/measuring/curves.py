@@ -1,0 +1,102 @@
+"""The angles between endplates: Cobb's in the coronal plane, kyphosis and lordosis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from vertebra_labeler.constraints import Position
+from vertebra_labeler.shared.base.levels import counts_of
+from vertebra_labeler.shared.base.volume import Array, unit
+
+from .bodies import Body
+
+__all__ = ["Curve"]
+
+Plates = dict[tuple[str, bool], Array]  # By level and whether it is the lower one, from the head.
+_FEWEST_PLATES = 6  # Three vertebrae make the shortest curve.
+_SMOOTHING = (0.25, 0.5, 0.25)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The angle between the upper endplate of one vertebra and the lower one of another.
+
+    Attributes:
+        degrees: Its size. Kyphosis and lordosis are negative if the spine bends the other way.
+        upper: The level at which it begins.
+        lower: The level at which it ends. At S1, that is the upper endplate.
+        convex: For a coronal curve, the side that it bulges to: "left" or "right".
+
+    Example:
+        >>> str(Curve(12.4, "T5", "T11", "right"))
+        '12° from T5 to T11, convex to the right'
+    """
+
+    degrees: float
+    upper: str
+    lower: str
+    convex: str = ""
+
+    def __str__(self) -> str:
+        side = f", convex to the {self.convex}" if self.convex else ""
+        return f"{round(self.degrees)}\N{DEGREE SIGN} from {self.upper} to {self.lower}{side}"
+
+
+def tilts_of(normal: Position) -> tuple[float, float]:
+    """An endplate's degrees from the scan's axial plane: left side up, and front down."""
+    left, posterior, up = np.copysign(1, normal[2]) * np.array(normal)
+    coronal, sagittal = np.degrees([np.arcsin(-left), np.arctan2(-posterior, up)]).round(1).tolist()
+    return coronal, sagittal
+
+
+def curves_of(bodies: Mapping[str, Body]) -> tuple[Curve | None, Curve | None, Curve | None]:
+    """The largest coronal curve, the kyphosis and the lordosis of bodies from the head down.
+
+    They are taken in the spine's own planes, so it does not matter how the patient lay.
+    """
+    plates: Plates = {
+        (level, is_lower): np.array(normal)
+        for level, body in bodies.items()
+        for is_lower, normal in ((False, body.upper_normal), (True, body.lower_normal))
+        if normal
+    }
+    if not plates:
+        return None, None, None
+    left = unit(np.sum([bodies[level].frame[0] for level, _ in plates], axis=0))
+    last_thoracic = f"T{counts_of(bodies)[0]}"
+    return (
+        _largest_coronal({key: n for key, n in plates.items() if key[0] != "S1"}, left),
+        _sagittal(plates, ("T4", False), (last_thoracic, True), left),
+        _sagittal(plates, ("L1", False), ("S1", False), -left),
+    )
+
+
+def _largest_coronal(plates: Plates, left: Array) -> Curve | None:
+    if len(plates) < _FEWEST_PLATES:
+        return None
+    leans = np.degrees(np.arcsin(np.array(list(plates.values())) @ left))
+    # The largest of many differences would otherwise be as much noise as curve.
+    leans = np.convolve(np.pad(leans, 1, "reflect", reflect_type="odd"), _SMOOTHING, "valid")
+    keys = list(plates)
+    curves = [
+        (leans[last] - leans[first], upper, lower)
+        for first, (upper, starts_low) in enumerate(keys)
+        for last, (lower, ends_low) in enumerate(keys)
+        if not starts_low and ends_low and first < last and upper != lower
+    ]
+    if not curves:
+        return None
+    degrees, upper, lower = max(curves, key=lambda curve: abs(curve[0]))
+    return Curve(round(abs(float(degrees)), 1), upper, lower, "left" if degrees > 0 else "right")
+
+
+def _sagittal(
+    plates: Plates, upper: tuple[str, bool], lower: tuple[str, bool], axis: Array
+) -> Curve | None:
+    """The turn about `axis` that takes the lower endplate to the upper one."""
+    if upper not in plates or lower not in plates:
+        return None
+    top, bottom = (plates[key] - (plates[key] @ axis) * axis for key in (upper, lower))
+    degrees = np.degrees(np.arctan2(np.cross(bottom, top) @ axis, bottom @ top))
+    return Curve(round(float(degrees), 1), upper[0], lower[0])

@@ -41,6 +41,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/cli/__init__.py
   vertebra_labeler/cli/commands.py
   vertebra_labeler/cli/label_work.py
+  vertebra_labeler/cli/measure_work.py
   vertebra_labeler/cli/models.py
   vertebra_labeler/constraints.py
   vertebra_labeler/corrections.py
@@ -86,10 +87,29 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/jobs.py
   vertebra_labeler/labeller.py
   vertebra_labeler/labelling.py
+  vertebra_labeler/measurer.py
+  vertebra_labeler/measuring/__init__.py
+  vertebra_labeler/measuring/acquisition.py
+  vertebra_labeler/measuring/bodies.py
+  vertebra_labeler/measuring/curves.py
+  vertebra_labeler/measuring/density.py
+  vertebra_labeler/measuring/examining.py
+  vertebra_labeler/measuring/height_loss.py
+  vertebra_labeler/measuring/measurements.py
+  vertebra_labeler/measuring/outlining.py
+  vertebra_labeler/measuring/reasons.py
+  vertebra_labeler/measuring/sentences.py
+  vertebra_labeler/measuring/shape.py
+  vertebra_labeler/measuring/sites.py
   vertebra_labeler/outputs/__init__.py
+  vertebra_labeler/outputs/curved_views.py
+  vertebra_labeler/outputs/dicom_capture.py
+  vertebra_labeler/outputs/dicom_measurements.py
   vertebra_labeler/outputs/dicom_report.py
   vertebra_labeler/outputs/markups.py
+  vertebra_labeler/outputs/measurement_files.py
   vertebra_labeler/outputs/preview.py
+  vertebra_labeler/outputs/report_page.py
   vertebra_labeler/outputs/straight_views.py
   vertebra_labeler/outputs/verse.py
   vertebra_labeler/paper/__init__.py
@@ -123,6 +143,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/base/archives.py
   vertebra_labeler/shared/base/centre_checks.py
   vertebra_labeler/shared/base/centre_files.py
+  vertebra_labeler/shared/base/centre_review.py
   vertebra_labeler/shared/base/corpus.py
   vertebra_labeler/shared/base/corpus_names.py
   vertebra_labeler/shared/base/extras.py
@@ -130,6 +151,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/base/levels.py
   vertebra_labeler/shared/base/model_files.py
   vertebra_labeler/shared/base/progress.py
+  vertebra_labeler/shared/base/sampling.py
   vertebra_labeler/shared/base/scan_checks.py
   vertebra_labeler/shared/base/tables.py
   vertebra_labeler/shared/base/terminology.py
@@ -182,8 +204,10 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/running/worker_jobs.py
   vertebra_labeler/shared/simulation/__init__.py
   vertebra_labeler/shared/simulation/augmentation.py
+  vertebra_labeler/shared/simulation/collapse.py
   vertebra_labeler/shared/simulation/deformation.py
   vertebra_labeler/shared/simulation/drawing.py
+  vertebra_labeler/shared/simulation/made_spines.py
   vertebra_labeler/shared/simulation/mask_centres.py
   vertebra_labeler/shared/simulation/synthesis.py
   vertebra_labeler/training/__init__.py
@@ -191,6 +215,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/training/btrfly_task.py
   vertebra_labeler/training/fine_tuning.py
   vertebra_labeler/training/localiser_task.py
+  vertebra_labeler/training/outline_task.py
   vertebra_labeler/training/recipes.py
   vertebra_labeler/training/run.py
   vertebra_labeler/version.py

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
+
 from .labelling import Labelling, Vertebra
+from .measuring.bodies import bodies_to_json
+from .measuring.sites import Site
 from .outputs.markups import write_markups
 from .shared.base.corpus_names import CENTRES_FILE
 from .shared.base.model_files import kept_loaded
+from .shared.base.volume import Volume
 from .shared.running.training_cases import stage_case
-from .shared.running.worker_jobs import Matrix, Progress, load_scan
+from .shared.running.worker_jobs import Matrix, Progress, load_scan, take_array
 
 
 def gather_evidence(
@@ -24,6 +29,24 @@ def gather_evidence(
     progress(0.6)
     evidence = labeller.gather_evidence(scan)
     return evidence.to_json() if evidence else None
+
+
+def measure_bodies(
+    progress: Progress,
+    voxels: str,
+    affine: Matrix,
+    sites: list[Matrix],
+    model: str | None,
+    device: str,
+) -> str:
+    """The body at each site, as JSON. The scan may be cut down to the sites' `surroundings`."""
+    progress(0.1)
+    scan = Volume(take_array(voxels), np.array(affine))
+    from .measurer import Measurer
+
+    measurer = kept_loaded(Measurer, Path(model) if model else None, device)
+    progress(0.6)
+    return bodies_to_json(measurer.bodies(scan, [Site.of(site) for site in sites]))
 
 
 def stage_training_case(

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vertebra_labeler.shared.base.corpus_names import FOLDS
-from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
+from vertebra_labeler.shared.base.files import CENTRE_ENDINGS, MEASUREMENT_ENDINGS
 from vertebra_labeler.shared.running.arguments import (
     add_cache_options,
+    add_centres_option,
     add_device_option,
     add_model_option,
     add_recipe_options,
@@ -28,9 +29,10 @@ EXPERIMENT_NAMES = ("networks", "projections")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command with these arguments, or the process's own, and returns its exit status."""
-    parser = new_parser("vertebra-labeler", "Names the vertebrae of CT scans.")
+    parser = new_parser("vertebra-labeler", "Names and measures the vertebrae of CT scans.")
     add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
     _define_label(add("label", help="find and name the vertebrae of a scan, or of a cohort"))
+    _define_measure(add("measure", help="measure the heights, density and curves of the vertebrae"))
     _define_evaluate(add("evaluate", help="score a model on the held-out cases of a corpus"))
     _define_cache(add("cache", help="pack a corpus into one small file that train reads"))
     _define_train(add("train", help="train a model; the same command resumes it"))
@@ -44,6 +46,14 @@ def _define_label(label: argparse.ArgumentParser) -> None:
     label.set_defaults(command=commands.label)
     add_scan_options(label, CENTRE_ENDINGS)
     _add_inference_options(label)
+
+
+def _define_measure(measure: argparse.ArgumentParser) -> None:
+    measure.set_defaults(command=commands.measure)
+    add_scan_options(measure, MEASUREMENT_ENDINGS)
+    add_centres_option(measure, "measure the vertebrae at these centres")
+    add_model_option(measure)
+    add_device_option(measure)
 
 
 def _define_evaluate(evaluate: argparse.ArgumentParser) -> None:

@@ -11,6 +11,8 @@ from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import check_output
 from vertebra_labeler.shared.running.arguments import (
     check_report,
+    check_single_centres,
+    is_cohort,
     run_scans,
     say_written,
     show_report,
@@ -18,6 +20,7 @@ from vertebra_labeler.shared.running.arguments import (
 )
 
 from .label_work import LabelWork
+from .measure_work import MeasureWork
 
 if TYPE_CHECKING:
     from vertebra_labeler.shared.fitting.settings import Recipe
@@ -25,6 +28,18 @@ if TYPE_CHECKING:
 
 def label(model: Path | None, device: str, threshold: float, **options: Any) -> None:
     run_scans(LabelWork(model, device, threshold), **options)
+
+
+def measure(model: Path | None, device: str, centres: Path | None, **options: Any) -> None:
+    if is_cohort(options["output"]):
+        from vertebra_labeler.shared.running.cohort.centres import CohortCentres
+
+        options["formats"] = ["csv", *(options["formats"] or ())]
+        options |= {"centres": CohortCentres.in_folder(centres), "table_key": "level"}
+        centres = None
+    else:
+        check_single_centres(centres, options["output"], MeasureWork.endings, options["overwrite"])
+    run_scans(MeasureWork(model, device, centres), **options)
 
 
 def evaluate(json_file: Path | None, plots: Path | None, analysis: bool, **options: Any) -> None:

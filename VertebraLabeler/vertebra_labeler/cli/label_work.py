@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -44,7 +45,9 @@ class LabelWork:
             preview = draw_preview(volume, labelling)
         notes = [write_labelling(path, labelling, scan, overwrite=overwrite) for path in outputs]
         summary = sentences(labelling.summary(), *notes)
-        return Outcome(summary, _doubt(labelling), labelling.model, _figures(labelling), preview)
+        return Outcome(
+            summary, doubt_of(labelling), labelling.model, figures_of(labelling), preview
+        )
 
     def _labeller(self) -> Labeller:
         from vertebra_labeler.shared.base.model_files import kept_loaded
@@ -54,13 +57,15 @@ class LabelWork:
         return kept_loaded(load_labeller, self.model, self.device)
 
 
-def _doubt(labelling: Labelling) -> float:
+def doubt_of(labelling: Labelling) -> float:
     """Returns the mean doubt, so that a count in doubt outranks one vertebra that is cut off."""
-    confidences = [vertebra.confidence for vertebra in labelling.vertebrae]
+    # Given centres have no confidence, only their mark.
+    confidences = [v.sure if isnan(v.confidence) else v.confidence for v in labelling.vertebrae]
     return 1 - sum(confidences) / len(confidences) if confidences else 1.0
 
 
-def _figures(labelling: Labelling) -> dict[str, str | float]:
+def figures_of(labelling: Labelling) -> dict[str, str | float]:
+    """Returns the labelling's columns in a cohort's summary."""
     levels = [vertebra.level for vertebra in labelling.vertebrae]
     return {
         "vertebrae": len(levels),

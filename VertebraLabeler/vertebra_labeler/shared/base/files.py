@@ -13,6 +13,8 @@ CENTRE_ENDINGS = (".mrk.json", ".json", ".csv", DICOM_ENDING)
 TABLE_ENDING = ".csv"
 SURFACE_ENDING = ".stl"
 MASK_ENDINGS = (".seg.nrrd", ".nii.gz", ".nii", DICOM_ENDING, TABLE_ENDING, SURFACE_ENDING)
+CAPTURE_ENDING = ".sc.dcm"  # A DICOM secondary capture.
+MEASUREMENT_ENDINGS = (TABLE_ENDING, ".png", ".pdf", CAPTURE_ENDING, DICOM_ENDING)
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg")
 
 

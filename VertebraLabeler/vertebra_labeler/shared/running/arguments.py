@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import write_text
+from vertebra_labeler.shared.base.files import check_output, write_text
 from vertebra_labeler.version import __version__
 
 from .terminal import escape_unprintable_letters
@@ -184,6 +184,27 @@ def add_scan_options(command: argparse.ArgumentParser, endings: Sequence[str]) -
         help=f"a cohort's files (default: {endings[0][1:]})",
     )
     command.add_argument("--cluster", metavar="ADDRESS", help="run a cohort on this Dask scheduler")
+
+
+def add_centres_option(command: argparse.ArgumentParser, purpose: str) -> None:
+    """Adds `centres`."""
+    command.add_argument(
+        "--centres",
+        type=resolved_path,
+        metavar="POINTS",
+        help=f"{purpose}, in place of labelling them afresh; for a cohort, the folder of a "
+        "labelling cohort",
+    )
+
+
+def check_single_centres(
+    centres: Path | None, output: str, endings: Sequence[str], overwrite: bool
+) -> None:
+    """Refuses centres that cannot be one scan's, or that its output would replace."""
+    if centres and centres.is_dir():
+        raise UserError("a folder of centres is for a cohort: end the output in a slash")
+    if centres:
+        check_output(Path(output), endings, overwrite, [centres])
 
 
 def is_cohort(output: str) -> bool:

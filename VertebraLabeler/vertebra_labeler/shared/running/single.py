@@ -31,6 +31,8 @@ def run_single(
     if preview is True:
         preview = output.with_name(output.name[: -len(ending)] + ".png")
     if preview:
+        if preview.resolve() == output.resolve():
+            raise UserError(f"the preview would replace {output}: give --preview another name")
         check_output(preview, PICTURE_ENDINGS, overwrite, [source])
     from vertebra_labeler.reading import open_scan
 
@@ -38,7 +40,7 @@ def run_single(
         reading = pool.submit(open_scan, source, series)  # Reads while torch loads.
         work.load()
         scan = reading.result()
-    if ending == DICOM_ENDING and not scan.slices:
+    if ending.endswith(DICOM_ENDING) and not scan.slices:
         raise UserError(f"cannot write {output}: a DICOM result needs a DICOM series to refer to")
     try:
         # An output may appear while the scan is processed, so the writers look again.

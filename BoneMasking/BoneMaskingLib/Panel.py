@@ -24,6 +24,7 @@ from .Scene.NewSegmentation import completeBone, newSegmentation
 from .Scene.OwnVolume import tieToVolume
 from .Scene.Segments import otherVolumeOf, segmentationsOf
 from .Scene.Surfaces import showSurfaces
+from .Scene.Unedited import rememberUnedited
 from .Watcher import watchScene
 
 
@@ -105,6 +106,7 @@ class Panel:
         if segmentation and segmentation is not self._shownSegmentation:
             tieToVolume(segmentation, volumeNode)
             completeBone(segmentation)
+            rememberUnedited(segmentation, volumeNode)
             watchScene()
         self._shownVolume = volumeNode
         self._shownSegmentation = segmentation

@@ -103,10 +103,11 @@ class Gestures:
         if self._options.byVoxel:
             self._painter.scribble(np.concatenate(path), self._label, self._options.radius)
             return True
-        if self._brush.level >= THING_LEVEL:
-            stroke = self._painter.withFringe(stroke, self._label)
         self._brush.stayAt(path[-1][-1])
-        self._painter.paint(stroke, self._label)
+        if self._brush.level >= THING_LEVEL:
+            self._painter.paintWhole(stroke, self._label)
+        else:
+            self._painter.paint(stroke, self._label)
         return True
 
     def _hover(self) -> None:

@@ -75,7 +75,7 @@ class Tour:
 
     def flip(self) -> str:
         if self.place:
-            self._painter.paint(*self._changes([self.place])[0])
+            self._painter.flip(*self._change(self.place))
         return self.skip()
 
     def skip(self) -> str:
@@ -86,7 +86,7 @@ class Tour:
     def applyAll(self) -> str:
         """Makes every suggested change from this place on."""
         places = self.places[self._number :]
-        self._painter.applyLearnt(self._changes(places))
+        self._painter.applyLearnt([self._change(place) for place in places])
         self.end()
         return _("Added {added:.1f} mL and erased {erased:.1f} mL.").format(**_volumes(places))
 
@@ -120,14 +120,8 @@ class Tour:
         chosen[place.supervoxels] = True
         return chosen
 
-    def _changes(self, places: list[Place]) -> list[tuple[Array, bool]]:
-        """Each place's selection and new label, without what the user has set in the meantime."""
-        painter = self._painter
-        free = ~painter.strokes.settled(painter.labels())
-        return [
-            (painter.withFringe(self._selection(place), not place.masked) & free, not place.masked)
-            for place in places
-        ]
+    def _change(self, place: Place) -> tuple[Array, bool]:
+        return self._selection(place), not place.masked
 
 
 def _volumes(places: list[Place]) -> dict[str, float]:

@@ -138,6 +138,10 @@ class Canvas:
         index = np.rint(self._upright.to_index(self.scan.to_lps(np.rint(positions))))
         return self._refiner.owners(tuple(index.astype(np.intp).T))
 
+    def in_automatic(self, indices: Array) -> Array:
+        """Whether each of these voxels of the scan is in the model's mask."""
+        return self.automatic[self.owners(indices)]
+
     def section(self, knots: Array, step: int) -> Array:
         """The supervoxels of an image, of which every `step`th pixel's position is given.
 

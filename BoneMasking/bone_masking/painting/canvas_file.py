@@ -4,8 +4,6 @@ Format 1 also had groups of supervoxels and the model's classifier, which nothin
 only fine supervoxels are the candidates, and it does not name its model.
 """
 
-import base64
-import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +19,7 @@ from vertebra_labeler.shared.base.volume import Array, Volume
 from .canvas import Canvas, fingerprint
 from .covering import padded_scan, padding_to
 from .measures import Measures
+from .text_archives import archive_text, reading_text
 
 FORMAT_VERSION = 2
 _ARRAYS = ("labels", "boxes", "probes", "logits", "automatic")
@@ -28,15 +27,12 @@ _COMPLAINT = "the stored supervoxels are damaged: delete their node to make new 
 
 
 def canvas_to_text(canvas: Canvas) -> str:
-    content = io.BytesIO()
-    pack_archive(content, *_parts(canvas), zipfile.ZIP_DEFLATED)
-    return base64.b64encode(content.getvalue()).decode()
+    return archive_text(*_parts(canvas))
 
 
 def canvas_from_text(text: str, voxels: Array) -> Canvas | None:
     """The stored canvas, or None if it was made for other voxels than these."""
-    content = io.BytesIO(base64.b64decode(text + "=="))
-    with reading_archive(content, FORMAT_VERSION, _COMPLAINT) as (index, stored):
+    with reading_text(text, FORMAT_VERSION, _COMPLAINT) as (index, stored):
         if index["scan"] != fingerprint(voxels):
             return None
         arrays = dict(stored)

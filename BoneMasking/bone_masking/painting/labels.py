@@ -26,11 +26,8 @@ def present_labels(canvas: Canvas, read: Reader) -> Array:
     return labels
 
 
-def untouched_piece(canvas: Canvas, read: Reader, chosen: Array, label: bool) -> VoxelPatch | None:
-    """The voxels of the chosen supervoxels, but for any that already has some with this label."""
-    if piece := canvas.piece(chosen):
-        index = piece.indices()
-        owners = canvas.owners(index)
-        edited = np.isin(owners, owners[read(index) == label])
-        piece.mask[tuple((index[edited] - piece.start).T)] = False
-    return piece
+def without_edits(piece: VoxelPatch, read: Reader, read_unedited: Reader) -> VoxelPatch:
+    """A piece, less the voxels that the user has changed."""
+    index, mask = piece.indices(), piece.mask.copy()
+    mask[piece.mask] = read(index) == read_unedited(index)
+    return VoxelPatch(piece.start, mask)

@@ -1,16 +1,13 @@
 """What the user has done to one segment."""
 
-import base64
-import io
-import zipfile
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vertebra_labeler.shared.base.archives import pack_archive, reading_archive
 from vertebra_labeler.shared.base.volume import Array
 
 from .canvas import Canvas
+from .text_archives import archive_text, reading_text
 
 FORMAT_VERSION = 1
 
@@ -50,16 +47,13 @@ class Strokes:
         """The strokes in base 64, which a segment's tag can hold."""
         arrays = {name: np.packbits(getattr(self, name)) for name in ("painted", "decided")}
         index = {"format": FORMAT_VERSION, "canvas": canvas.identity, "masked": self.masked}
-        content = io.BytesIO()
-        pack_archive(content, index, arrays | {"scribbles": self.scribbles}, zipfile.ZIP_DEFLATED)
-        return base64.b64encode(content.getvalue()).decode()
+        return archive_text(index, arrays | {"scribbles": self.scribbles})
 
     @classmethod
     def from_text(cls, text: str, canvas: Canvas) -> "Strokes | None":
         """The stored strokes, or None if they were made on other supervoxels."""
-        content = io.BytesIO(base64.b64decode(text + "=="))
         complaint = "this segment's record of strokes is damaged"
-        with reading_archive(content, FORMAT_VERSION, complaint) as (index, arrays):
+        with reading_text(text, FORMAT_VERSION, complaint) as (index, arrays):
             if index["canvas"] != canvas.identity:
                 return None
             painted, decided = (

@@ -23,8 +23,27 @@ def hasSurface(annotator):
     return annotator.segmentation.GetSegmentation().ContainsRepresentation("Closed surface")
 
 
+def setBone(annotator, voxels):
+    """As any other effect would."""
+    slicer.util.updateSegmentBinaryLabelmapFromArray(
+        voxels.astype(np.uint8), annotator.segmentation, "Bone", annotator.volume
+    )
+
+
+def showOtherToolsMask(annotator, voxels):
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    node.CreateDefaultDisplayNodes()
+    node.SetReferenceImageGeometryParameterFromVolumeNode(annotator.volume)
+    node.GetSegmentation().AddEmptySegment("Bone", "Bone")
+    slicer.util.updateSegmentBinaryLabelmapFromArray(
+        voxels.astype(np.uint8), node, "Bone", annotator.volume
+    )
+    annotator.user.panel.editor.show(node, annotator.volume)
+    annotator.user.settle()
+
+
 @pytest.fixture
-def mistaken(annotator, volume):
+def mistakes(annotator, volume):
     """Another tool's mask, with a hole in a vertebra and two pieces of the aorta."""
     annotator.mask()
     bone, aorta = annotator.voxels(), inAorta(annotator)
@@ -32,11 +51,14 @@ def mistaken(annotator, volume):
     contrast = (hounsfield(annotator) > 150) & ~ndimage.binary_dilation(bone, iterations=2)
     first = contrast & ball(bone.shape, aorta, 6)
     second = contrast & ball(bone.shape, deepest(contrast & ~ball(bone.shape, aorta, 20)), 6)
-    wrong = (bone & ~hole | first | second).astype(np.uint8)
-    slicer.util.updateSegmentBinaryLabelmapFromArray(wrong, annotator.segmentation, "Bone", volume)
-    annotator.segmentation.GetSegmentation().GetSegment("Bone").RemoveTag("SpineAndBone.Model")
-    annotator.startPainting()
+    showOtherToolsMask(annotator, bone & ~hole | first | second)
     return hole, first, second
+
+
+@pytest.fixture
+def mistaken(mistakes, annotator):
+    annotator.startPainting()
+    return mistakes
 
 
 def test_one_click_mends_each_mistake_and_changes_little_else(mistaken, annotator):
@@ -117,13 +139,56 @@ def test_learning_shows_what_it_would_change_and_can_be_refused(mistaken, annota
     assert np.array_equal(annotator.voxels(), corrected)
 
 
-def test_learning_keeps_a_voxel_that_another_effect_has_erased(painting, volume):
+@pytest.mark.parametrize("answer", ["applyAll", "flipPlace"])
+def test_suggestions_keep_what_another_effect_has_set_even_in_a_reopened_scene(
+    mistakes, annotator, user, tmp_path, answer
+):
+    _, first, second = mistakes
+    edited = annotator.voxels()
+    added = ndimage.binary_dilation(second) & ~edited
+    added &= np.random.default_rng(0).random(added.shape) < 0.1
+    setBone(annotator, edited | added)
+    if answer == "applyAll":
+        reopenScene(user, tmp_path)
+        annotator.lookAt(annotator.volume)
+    annotator.startPainting()
+    annotator.stroke(deepest(first), erase=True)
+    user.click("learn")
+    user.click(answer)
+    assert annotator.voxels()[second].mean() < 0.05 and annotator.voxels()[added].all()
+
+
+def test_learning_adds_bone_where_a_like_piece_is_missing(annotator, user, volume):
+    annotator.mask()
+    bone = annotator.voxels()
+    first = bone & ball(bone.shape, deepest(bone), 6)
+    second = bone & ball(bone.shape, deepest(bone & ~ball(bone.shape, deepest(bone), 20)), 6)
+    showOtherToolsMask(annotator, bone & ~first & ~second)
+    annotator.startPainting()
+    annotator.stroke(deepest(first))
+    corrected = annotator.voxels()
+    user.click("learn")
+    assert model("To add").GetDisplayVisibility() and np.array_equal(annotator.voxels(), corrected)
+    user.click("applyAll")
+    learnt = annotator.voxels()
+    assert learnt[second].mean() > 0.9 and learnt[corrected].all()
+    assert (learnt & ~bone & ~corrected).sum() < 0.1 * second.sum()
+
+
+def test_a_thing_that_is_painted_into_another_segment_brings_no_bone_with_it(painting):
+    bone = painting.voxels()
+    disc = deepest(ndimage.binary_closing(bone, iterations=3) & ~bone)
+    other = painting.segmentation.GetSegmentation().AddEmptySegment("Disc")
+    painting.editor.SetCurrentSegmentID(other)
+    painting.stroke(disc)
+    assert np.array_equal(painting.voxels(other), supervoxelAt(painting, disc, 5))
+
+
+def test_learning_keeps_a_voxel_that_another_effect_has_erased_from_our_own_mask(painting):
     edited = painting.voxels()
     hole, aorta = deepest(edited), inAorta(painting)
     edited[tuple(hole)] = False
-    slicer.util.updateSegmentBinaryLabelmapFromArray(
-        edited.astype(np.uint8), painting.segmentation, "Bone", volume
-    )
+    setBone(painting, edited)
     painter = painting.workspace.painter
     suggested = np.zeros(painter.canvas.count, bool)
     suggested[painter.canvas.owners(np.array([hole, aorta]))] = True

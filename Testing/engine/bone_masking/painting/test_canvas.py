@@ -8,8 +8,9 @@ from bone_masking.painting import making
 from bone_masking.painting.canvas import NO_PROBE, Canvas
 from bone_masking.painting.canvas_file import canvas_from_text, canvas_to_text, read_whole_canvas
 from bone_masking.painting.covering import dilated
-from bone_masking.painting.labels import present_labels, untouched_piece
+from bone_masking.painting.labels import present_labels, without_edits
 from bone_masking.painting.review import first_review
+from bone_masking.painting.snapshot import Snapshot
 from bone_masking.supervoxels.channels import NO_BONE, Channels
 from bone_masking.supervoxels.grid import working_scan
 from bone_masking.supervoxels.partition import candidates, partition
@@ -30,13 +31,23 @@ def test_the_models_supervoxels_own_just_the_voxels_of_its_mask(masked):
     )
 
 
-def test_a_supervoxel_that_was_edited_by_voxel_is_spared(masked):
+def test_a_voxel_that_was_edited_is_spared(masked):
     canvas, mask = masked.canvas, masked.mask.copy()
-    edited, other = np.argsort(canvas.measures.sizes * canvas.automatic)[-2:]
-    mask[tuple(canvas.probe_indices([edited])[0])] = False
-    both = np.isin(np.arange(canvas.count), [edited, other])
-    piece = untouched_piece(canvas, reader(mask), both, False)
-    assert set(canvas.owners(piece.indices())) == {other}
+    piece = canvas.piece(canvas.automatic)
+    mask[tuple(piece.indices()[::50].T)] = False
+    spared = without_edits(piece, reader(mask), canvas.in_automatic)
+    assert np.array_equal(spared.indices(), np.argwhere(mask))
+
+
+@given(shapes, st.integers(0, 99))
+def test_a_snapshot_gives_back_its_voxels_but_only_for_its_own_scan(shape, seed):
+    random = np.random.default_rng(seed)
+    labels, start = random.integers(3, size=shape), random.integers(9, size=3)
+    scan = np.pad(labels, np.c_[start, (2, 2, 9)])
+    text = Snapshot.of(labels, 2, start).to_text(scan)
+    everywhere = np.argwhere(scan >= 0)
+    assert np.array_equal(Snapshot.from_text(text, scan).read(everywhere), scan.ravel() == 2)
+    assert Snapshot.from_text(text, scan + 1) is None
 
 
 def test_text_gives_back_the_same_canvas(masked, block):

@@ -45,6 +45,10 @@ def time_strokes(user, annotator, spots, title, view=None):
         path = [shown.pointAt(annotator.world(spot)) + QPoint(0, 3 * n) for n in range(10)]
         times["hover"] += [seconds(QTest.mouseMove, shown, point) for point in reversed(path)]
         times["press"].append(seconds(QTest.mousePress, shown, Qt.LeftButton, keys, path[0]))
+        # In 3D, a drag that starts on nothing turns the camera, and its release only renders.
+        if not annotator.workspace.gestures.dragging:
+            QTest.mouseRelease(shown, Qt.LeftButton, keys, path[0])
+            continue
         times["step"] += [seconds(QTest.mouseMove, shown, point) for point in path[1:]]
         times["release"].append(seconds(QTest.mouseRelease, shown, Qt.LeftButton, keys, path[-1]))
         times["afterwards"].append(longest_turn(user, annotator))
@@ -57,11 +61,12 @@ def time_strokes(user, annotator, spots, title, view=None):
 
 
 def longest_turn(user, annotator):
-    """The longest that the event loop is held up, while the meshes catch up with an edit."""
+    """The longest that the event loop is held up, while the meshes and undo catch up."""
     time.sleep(0.1)
     turns = [seconds(user.application.processEvents)]
     while not annotator.workspace.meshes.upToDate:
         turns.append(seconds(user.application.processEvents))
+    turns.append(seconds(user.application.processEvents))  # The copy for undo.
     return max(turns)
 
 

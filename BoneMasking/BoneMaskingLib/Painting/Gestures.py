@@ -144,7 +144,7 @@ class Gestures:
                 self._brush.moveTo(positions[0])
             self._lastPixel = pixel
             self._drag(viewWidget, pixel)
-            self._painter.beginEdit()  # The copy for undo is made while the button is still down.
+            self._painter.beginEdit()  # Any copy for undo is made while the button is still down.
         return True
 
     def _drag(self, viewWidget: Any, pixel: Array) -> None:

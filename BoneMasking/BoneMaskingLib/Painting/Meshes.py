@@ -66,18 +66,16 @@ class Meshes:
             self._markStale(labels | self._rejected if withRejected else labels)
             self.upToDate = False
 
-    def build(self) -> bool:
-        """Builds for a moment, so that painting can go on meanwhile. Returns whether it is done."""
+    def build(self) -> None:
+        """Builds for a moment, so that painting can go on meanwhile."""
         deadline = time.perf_counter() + _BUILDING_SECONDS
         while self._staleTiles:
             tile = self._staleTiles.pop()
             self._tiles[tile] = self._meshed(np.array(tile) * _TILE - 1)
             if time.perf_counter() > deadline:
-                return False
-        if not self.upToDate:
-            self._show(*self._look)
-            self.upToDate = True
-        return True
+                return
+        self._show(*self._look)
+        self.upToDate = True
 
     def remove(self) -> None:
         self._model.remove()

@@ -38,6 +38,7 @@ class Painter:
             self._readUnedited = uneditedBone(target).read if self._isBone else target.read
             decided = present_labels(canvas, self._readUnedited)
         self._noStrokes = Strokes.none(decided, bool(model))
+        self._hasUnsavedEdit = False
 
     @property
     def strokes(self) -> Strokes:
@@ -52,6 +53,12 @@ class Painter:
         """Saves the state for undo. It is free if nothing has changed since the last time."""
         pausedSurfaces().pause(self.target.node)
         self._effect.saveStateForUndo()
+
+    def saveLastEdit(self) -> None:
+        """Makes the copy that the next stroke, or undo, would otherwise have to wait for."""
+        if self._hasUnsavedEdit:
+            self._hasUnsavedEdit = False
+            self.beginEdit()
 
     def paint(self, chosen: Array, label: bool) -> None:
         """Adds the chosen supervoxels to the segment, or erases them if `label` is False."""
@@ -130,3 +137,4 @@ class Painter:
 
     def _record(self, strokes: Strokes) -> None:
         self.target.segment.SetTag(_STROKES_TAG, strokes.to_text(self.canvas))
+        self._hasUnsavedEdit = True

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-import slicer
 import vtk
 
 from bone_masking.painting.canvas import Canvas
 from BoneMaskingLib.Scene.Images import fillImage
 from SpineAndBoneLib.Geometry import imageMatrixOf, volumeAffine
-from SpineAndBoneLib.Nodes import removeWithHelpers
+from SpineAndBoneLib.Nodes import addTemporaryNode, removeWithHelpers
 from vertebra_labeler.shared.base.volume import Array
 
 
@@ -41,15 +40,6 @@ def workingAffine(canvas: Canvas, volumeNode: Any) -> Array:
     return volumeAffine(volumeNode) @ np.linalg.solve(
         canvas.scan.affine, canvas.channels.scan.affine
     )
-
-
-def addTemporaryNode(className: str, name: str) -> Any:
-    node = getattr(slicer, className)()
-    node.SetName(name)
-    node.SetSaveWithScene(False)
-    node.SetHideFromEditors(True)
-    node.SetSelectable(False)
-    return slicer.mrmlScene.AddNode(node)
 
 
 class TemporaryModel:

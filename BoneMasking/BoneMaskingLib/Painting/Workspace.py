@@ -46,9 +46,12 @@ class Workspace:
 
     def buildMeshes(self) -> bool:
         """Does a little of the work. Returns True once the meshes stand in for Slicer's surface."""
-        if done := self.meshes.build():
-            pausedSurfaces().pause(self.painter.target.node)
-        return done
+        if not self.meshes.upToDate:
+            self.meshes.build()
+            return False
+        pausedSurfaces().pause(self.painter.target.node)
+        self.painter.saveLastEdit()
+        return True
 
     def updateOutlines(self) -> None:
         if self._options.outlines:

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import slicer
 
 from bone_masking.painting.canvas import VoxelPatch
 from bone_masking.supervoxels.grid import slices_of
-from BoneMaskingLib.Scene.Images import voxelsOf
+from BoneMaskingLib.Scene.Images import boundsOf, growImage, voxelsOf
 from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
 from BoneMaskingLib.Scene.Segments import LABELMAP
+
+_ROOM_VOXELS = 12  # A labelmap that has to grow gets room for the next strokes too.
 
 
 def write(effect: Any, target: SegmentOnScan, piece: VoxelPatch | None, label: bool) -> None:
@@ -21,8 +24,10 @@ def write(effect: Any, target: SegmentOnScan, piece: VoxelPatch | None, label: b
     modifier = target.modifier(piece, own if onGrid and not label else grid)
     if not modifier:
         return
-    isPlain = onGrid and _isPlainEdit(effect.parameterSetNode(), target, label)
-    if not (isPlain and _writeInPlace(target, modifier, label)):
+    if onGrid and voxelsOf(own)[0].size and _isPlainEdit(effect.parameterSetNode(), target, label):
+        _makeRoom(own, modifier, grid)
+        _writeInPlace(target, modifier, label)
+    else:
         modes = slicer.qSlicerSegmentEditorAbstractEffect
         mode = modes.ModificationModeAdd if label else modes.ModificationModeRemove
         effect.modifySegmentByLabelmap(target.node, target.segmentId, modifier, mode)
@@ -44,18 +49,22 @@ def _isPlainEdit(editorNode: Any, target: SegmentOnScan, label: bool) -> bool:
     )
 
 
-def _writeInPlace(target: SegmentOnScan, modifier: Any, label: bool) -> bool:
-    """Returns False, and does nothing, if the segment's labelmap would have to grow.
+def _makeRoom(labelmap: Any, modifier: Any, grid: Any) -> None:
+    (start, stop), (low, high) = boundsOf(labelmap), boundsOf(modifier)
+    first, end = boundsOf(grid)
+    if (low < start).any() or (high > stop).any():
+        start = np.where(low < start, np.maximum(low - _ROOM_VOXELS, first), start)
+        stop = np.where(high > stop, np.minimum(high + _ROOM_VOXELS, end), stop)
+        growImage(labelmap, start, stop)
 
-    The editor would go through the whole labelmap, and copy it whenever its bounds changed.
-    """
+
+def _writeInPlace(target: SegmentOnScan, modifier: Any, label: bool) -> None:
+    """The editor would go through the whole labelmap, and copy it whenever its bounds changed."""
     segment, segmentation = target.segment, target.node.GetSegmentation()
     labelmap = segment.GetRepresentation(LABELMAP)
     voxels, origin = voxelsOf(labelmap)
     mask, start = voxelsOf(modifier)
     low, high = start - origin, start - origin + mask.shape
-    if (low < 0).any() or (high > voxels.shape).any():
-        return False
     box, value = voxels[slices_of(low, high)], segment.GetLabelValue()
     if label:
         box[mask > 0] = value
@@ -68,4 +77,3 @@ def _writeInPlace(target: SegmentOnScan, modifier: Any, label: bool) -> bool:
     logic = slicer.vtkSlicerSegmentationsModuleLogic
     if logic.GetSegmentStatus(segment) == logic.NotStarted:
         logic.SetSegmentStatus(segment, logic.InProgress)
-    return True

@@ -7,8 +7,11 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from bone_masking.supervoxels.grid import slices_of
 from SpineAndBoneLib.Geometry import affineOf, imageMatrixOf
 from vertebra_labeler.shared.base.volume import Array
+
+from .Events import unheard
 
 
 def imageAffine(image: Any) -> Array:
@@ -26,10 +29,26 @@ def boundsOf(image: Any) -> tuple[Array, Array]:
 
 def fillImage(image: Any, voxels: Array, start: Array) -> Any:
     """Makes a VTK image hold a copy of a box of bytes, and returns it."""
-    bounds = np.transpose([start, start + np.array(voxels.shape) - 1])[::-1]
-    image.SetExtent(*bounds.ravel().tolist())
+    _setBounds(image, start, start + voxels.shape)
     image.GetPointData().SetScalars(numpy_to_vtk(voxels.astype(np.uint8).ravel(), deep=True))
     return image
+
+
+def growImage(image: Any, start: Array, stop: Array) -> None:
+    """Pads an image with zeros, to bounds that include its own. It is copied only once."""
+    voxels, origin = voxelsOf(image)
+    scalars = image.GetPointData().GetScalars().NewInstance()
+    scalars.SetNumberOfTuples(int(np.prod(stop - start)))
+    grown = vtk_to_numpy(scalars).reshape(stop - start)
+    grown.fill(0)
+    grown[slices_of(origin - start, origin - start + voxels.shape)] = voxels
+    with unheard(image, vtk.vtkCommand.ModifiedEvent):
+        _setBounds(image, start, stop)
+        image.GetPointData().SetScalars(scalars)
+
+
+def _setBounds(image: Any, start: Array, stop: Array) -> None:
+    image.SetExtent(*np.transpose([start, stop - 1])[::-1].ravel().tolist())
 
 
 def orientedImage(voxels: Array, start: Array, affine: Array) -> Any:

@@ -1,4 +1,9 @@
+import shutil
+import zlib
+from dataclasses import replace
+
 import pytest
+from PySide6.QtCore import QTimer
 
 from host.annotator import Annotator
 
@@ -20,6 +25,34 @@ def smallScan(sample, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def jobResults():
+    return {}
+
+
+@pytest.fixture
+def replayingJobs(user, jobResults, monkeypatch, tmp_path_factory):
+    """The worker makes each mask and canvas once. A later test that asks again gets a copy."""
+    submit = user.worker.submit
+
+    def submitOnce(function, scan, arguments, callbacks):
+        key = function, zlib.crc32(scan.voxels.tobytes()), scan.affine.tobytes(), repr(arguments)
+
+        def keep(result):
+            folder = tmp_path_factory.mktemp("job")
+            files = {name: result[name] for name in ("labels", "text", "whole") if name in result}
+            copies = {name: shutil.copy(path, folder) for name, path in files.items()}
+            jobResults[key] = result | copies
+            callbacks.result(result)
+
+        if key in jobResults:
+            QTimer.singleShot(0, lambda: callbacks.result(jobResults[key]))
+        else:
+            submit(function, scan, arguments, replace(callbacks, result=keep))
+
+    monkeypatch.setattr(user.worker, "submit", submitOnce)
+
+
 @pytest.fixture
 def annotator(user):
     return Annotator(user)
@@ -33,7 +66,7 @@ def volume(user, smallScan, annotator):
 
 
 @pytest.fixture
-def painting(annotator, volume):
+def painting(annotator, volume, replayingJobs):
     """The block, masked, with the effect ready."""
     annotator.mask()
     annotator.startPainting()

@@ -10,6 +10,8 @@ from scipy import ndimage
 from host.painting import deepest, hounsfield, inAorta, model, supervoxelAt
 from host.scene import reopenScene
 
+pytestmark = pytest.mark.usefixtures("replayingJobs")
+
 
 def ball(shape, middle, radius):
     return np.square(np.moveaxis(np.indices(shape), 0, -1) - middle).sum(-1) <= radius**2

@@ -167,6 +167,7 @@ def test_a_training_case_is_what_train_reads_and_names_nobody(
         )
 
 
+@pytest.mark.usefixtures("replayingJobs")
 def test_bone_removed_and_bone_only_volumes(annotator, user, volume):
     annotator.mask()
     bone, original = annotator.voxels(), slicer.util.arrayFromVolume(volume).copy()
@@ -222,6 +223,7 @@ def test_a_folder_is_worked_through_and_remembered(
     assert status.text().startswith("2 of 4 done. Now: c")
 
 
+@pytest.mark.usefixtures("replayingJobs")
 def test_the_editor_follows_the_chosen_volume(annotator, user, volume, smallScan):
     annotator.mask()
     first, other = annotator.segmentation, user.load(smallScan, "Other")
@@ -240,6 +242,7 @@ def test_the_editor_follows_the_chosen_volume(annotator, user, volume, smallScan
     assert annotator.volume is volume and annotator.editor.GetSourceVolumeNode() is volume
 
 
+@pytest.mark.usefixtures("replayingJobs")
 def test_a_dicom_export_refers_to_the_volumes_own_series(
     annotator, user, volume, smallScan, monkeypatch, tmp_path
 ):

@@ -11,6 +11,8 @@ from scipy import ndimage
 from host.painting import deepest, hounsfield, inAorta, model, supervoxelAt
 from vertebra_labeler.reading import read_volume
 
+pytestmark = pytest.mark.usefixtures("replayingJobs")
+
 
 @pytest.fixture
 def painting(painting):
@@ -64,6 +66,24 @@ def test_a_drag_is_one_step_of_undo_and_redo(painting, user):
         user.click(click)
         assert np.array_equal(painting.voxels(), expected)
         assert painting.workspace.painter.strokes.painted.any() == (expected is not start)
+
+
+def test_the_copy_that_is_made_after_a_stroke_adds_no_step_and_keeps_redo(painting, user):
+    states = [painting.voxels()]
+    for spot in (inAorta(painting), np.array([1, 1, 1])):  # The second is beyond Bone's labelmap.
+        painting.stroke(spot)
+        states.append(states[-1] | supervoxelAt(painting, spot))
+        painting.waitForMeshes()
+    painting.stroke(deepest(states[0]), erase=True)
+    last = painting.voxels()
+    for click, expected in zip(
+        ("undo", "undo", "undo", "redo", "redo", "redo"),
+        (*states[::-1], *states[1:], last),
+        strict=True,
+    ):
+        user.click(click)
+        painting.waitForMeshes()
+        assert np.array_equal(painting.voxels(), expected)
 
 
 def test_size_and_radius_take_more_but_keep_to_their_side_of_the_edge(painting, user):

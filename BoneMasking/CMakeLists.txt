@@ -41,6 +41,7 @@ set(MODULE_PYTHON_SCRIPTS
   BoneMaskingLib/Scene/Segments.py
   BoneMaskingLib/Scene/Skeleton.py
   BoneMaskingLib/Scene/Surfaces.py
+  BoneMaskingLib/Scene/Unedited.py
   BoneMaskingLib/Scene/__init__.py
   BoneMaskingLib/SelfTest.py
   BoneMaskingLib/SupervoxelPaint/SupervoxelPaintEffect.py
@@ -102,6 +103,7 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/painting/canvas_file.py
   bone_masking/painting/covering.py
   bone_masking/painting/dense_levels.py
+  bone_masking/painting/graph_network.py
   bone_masking/painting/growth.py
   bone_masking/painting/labels.py
   bone_masking/painting/learning.py
@@ -110,9 +112,13 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/painting/opinion.py
   bone_masking/painting/places.py
   bone_masking/painting/review.py
+  bone_masking/painting/snapshot.py
   bone_masking/painting/strokes.py
+  bone_masking/painting/text_archives.py
   bone_masking/painting/things.py
+  bone_masking/painting/tiling.py
   bone_masking/painting/touch_up.py
+  bone_masking/painting/tracing.py
   bone_masking/paper/__init__.py
   bone_masking/paper/comparisons.py
   bone_masking/renumbering.py
@@ -136,7 +142,9 @@ set(MODULE_PYTHON_SCRIPTS
   bone_masking/training/discs.py
   bone_masking/training/examples.py
   bone_masking/training/fine_tuning.py
+  bone_masking/training/graph_fitting.py
   bone_masking/training/made_parts.py
+  bone_masking/training/mistaken_masks.py
   bone_masking/training/model_labels.py
   bone_masking/training/model_names.py
   bone_masking/training/naming_task.py
@@ -165,6 +173,8 @@ set(MODULE_PYTHON_RESOURCES
   bone_masking/painting/weights/MODEL_CARD.md
   bone_masking/painting/weights/opinion.json
   bone_masking/painting/weights/opinion.safetensors
+  bone_masking/painting/weights/tracing.json
+  bone_masking/painting/weights/tracing.safetensors
   bone_masking/weights/MODEL_CARD.md
   bone_masking/weights/atlases.json
   bone_masking/weights/atlases.safetensors

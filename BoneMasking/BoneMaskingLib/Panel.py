@@ -140,7 +140,13 @@ class Panel:
         settings = jobSettings(MODULE_NAME)
         pointsNode = ui.points.currentNode()
         self.logic.mask(
-            volumeNode, settings, done, ui.vertebrae.checked, pointsNode, ui.bones.checked
+            volumeNode,
+            settings,
+            done,
+            ui.vertebrae.checked,
+            pointsNode,
+            ui.bones.checked,
+            toPaint=True,
         )
 
     def _paint(self) -> None:

@@ -32,15 +32,21 @@ def mask(
     bones: bool,
     centres: dict[str, list[float]] | None,
     doubtful: list[str],
+    to_paint: bool,
 ) -> dict[str, Any]:
-    """Masks the scan. Returns the path of its labels, with its segments, summary and model."""
+    """Masks the scan. Returns the path of its labels, with its segments, summary and model.
+
+    With `to_paint`, the scan's canvas is begun in the background.
+    """
     progress(0.1)
     scan = load_scan(voxels, affine)
     masker = _masker(model, device)
     progress(0.4)
     points = None if centres is None else {level: np.array(p) for level, p in centres.items()}
     result = masker.mask(scan, vertebrae, points, doubtful, bones=bones)
-    start_canvas(scan, masker)
+    decided = masker.take_decided()
+    if to_paint:
+        start_canvas(scan, decided, masker)
     progress(0.9)
     path = Path(voxels).with_name("labels.npy")
     np.save(path, result.labels.voxels)

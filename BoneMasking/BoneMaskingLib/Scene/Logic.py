@@ -32,8 +32,12 @@ class Logic(JobLogic):
         vertebrae: bool = False,
         pointsNode: Any = None,
         bones: bool = False,
+        toPaint: bool = False,
     ) -> None:
-        """Starts making a new segmentation, so that no edit is lost, and gives it to `done`."""
+        """Starts making a new segmentation, so that no edit is lost, and gives it to `done`.
+
+        With `toPaint`, the worker goes on to get the volume's supervoxels ready.
+        """
         ensureTorch()
         shape = scanOf(volumeNode).voxels.shape
         points = PointList(pointsNode) if pointsNode and (vertebrae or bones) else None
@@ -68,7 +72,8 @@ class Logic(JobLogic):
 
         centres, doubtful = _centres(pointsNode, volumeNode) if points else (None, [])
         naming = {"vertebrae": vertebrae, "bones": bones, "centres": centres, "doubtful": doubtful}
-        self._submit("bone_masking.jobs:mask", volumeNode, settings | naming, finish)
+        arguments = settings | naming | {"to_paint": toPaint}
+        self._submit("bone_masking.jobs:mask", volumeNode, arguments, finish)
 
     def saveTrainingCase(self, skeleton: Skeleton, corpus: Path) -> None:
         """Starts adding the scan and its reviewed skeleton to a corpus."""

@@ -2,10 +2,9 @@
 
 import functools
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy import ndimage
 
 from bone_masking.supervoxels.channels import Channels
 from bone_masking.supervoxels.grid import box_of, slices_of
@@ -13,11 +12,10 @@ from bone_masking.supervoxels.partition import OUTSIDE, Supervoxels
 from bone_masking.supervoxels.refinement import Refiner
 from vertebra_labeler.shared.base.volume import Array, Volume
 
-from .covering import covered
-from .measures import Measures
+from .tiling import Tiling
+from .tracing import traced
 
 NO_PROBE = -1
-SURE_NO_BONE = -12.0  # A logit.
 _PROBE_ROUNDS = 7
 
 
@@ -40,21 +38,12 @@ class VoxelPatch:
 
 
 @dataclass(frozen=True, eq=False)
-class Canvas:
-    """A scan's supervoxels, with the model's decision on each.
-
-    Positions are indices into the scan's stored array. A selection is a mask of supervoxels.
-    """
+class Canvas(Tiling):
+    """A tiling on its scan. Positions are indices into the scan's stored array."""
 
     scan: Volume
-    channels: Channels  # Its logits only place the supervoxels' edges among the scan's voxels.
-    labels: Array
-    fine: int  # How many supervoxels are in or near anything dense. They have the first numbers.
     boxes: Array  # Each supervoxel's start and stop on the working grid.
     probes: Array  # The flat index of a voxel of the scan that each owns, or NO_PROBE.
-    logits: Array  # Of the model's candidates, which are the first of the fine supervoxels.
-    automatic: Array  # The decision for each supervoxel.
-    measures: Measures
     model: str = ""  # The digest of the model that decided, if it is known.
 
     @classmethod
@@ -67,42 +56,19 @@ class Canvas:
         model: str = "",
     ) -> "Canvas":
         """From the masker's candidates, with each one's logit and label."""
-        logits, chosen = decision
-        channels, labels, fine = covered(scan.reoriented(), channels, candidates, chosen)
-        boxes = _boxes(labels)
-        count = len(boxes)
-        canvas = cls(
-            scan,
-            channels,
-            labels,
-            fine,
-            boxes,
-            np.full(count, NO_PROBE),
-            logits.astype(np.float32),
-            np.pad(chosen, (0, count - candidates.count)),
-            Measures.of(channels.scan.voxels, labels, count, fine),
-            model,
-        )
+        return cls.on(scan, traced(Tiling.of(scan, channels, candidates, decision)), model)
+
+    @classmethod
+    def on(cls, scan: Volume, tiling: Tiling, model: str = "") -> "Canvas":
+        parts = {field.name: getattr(tiling, field.name) for field in fields(Tiling)}
+        boxes, probes = tiling.find_boxes(), np.full(tiling.count, NO_PROBE)
+        canvas = cls(**parts, scan=scan, boxes=boxes, probes=probes, model=model)
         canvas._find_probes()
         return canvas
-
-    @property
-    def count(self) -> int:
-        return len(self.automatic)
 
     @functools.cached_property
     def identity(self) -> int:
         return zlib.crc32(self.boxes.tobytes())
-
-    @functools.cached_property
-    def all_logits(self) -> Array:
-        """The model's logit of bone for each supervoxel."""
-        return np.pad(self.logits, (0, self.count - len(self.logits)), constant_values=SURE_NO_BONE)
-
-    @functools.cached_property
-    def millilitres(self) -> Array:
-        """The volume of each supervoxel."""
-        return self.measures.sizes * abs(np.linalg.det(self.channels.scan.affine)) / 1000
 
     @functools.cached_property
     def unprobed_links(self) -> tuple[Array, Array, Array]:
@@ -230,9 +196,3 @@ class Canvas:
         own = self.owners(index) == supervoxels
         shape = self.scan.voxels.shape
         self.probes[supervoxels[own]] = np.ravel_multi_index(tuple(index[own].T), shape)
-
-
-def _boxes(labels: Array) -> Array:
-    found = ndimage.find_objects(labels + 1)
-    bounds = [(a.start, b.start, c.start, a.stop, b.stop, c.stop) for a, b, c in found]
-    return np.array(bounds, np.int16).reshape(-1, 2, 3)

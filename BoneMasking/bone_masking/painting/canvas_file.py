@@ -1,7 +1,7 @@
 """A canvas as text, for a scene to keep, and as a file that is quick to read. Neither has the scan.
 
 Format 1 also had groups of supervoxels and the model's classifier, which nothing needs now. Its
-only fine supervoxels are the candidates, and it does not name its model.
+only fine supervoxels are the candidates, none is traced, and it does not name its model.
 """
 
 import zipfile
@@ -22,7 +22,7 @@ from .measures import Measures
 from .text_archives import archive_text, reading_text
 
 FORMAT_VERSION = 2
-_ARRAYS = ("labels", "boxes", "probes", "logits", "automatic")
+_ARRAYS = ("labels", "boxes", "probes", "logits", "traced", "automatic")
 _COMPLAINT = "the stored supervoxels are damaged: delete their node to make new ones"
 
 
@@ -43,6 +43,7 @@ def canvas_from_text(text: str, voxels: Array) -> Canvas | None:
             return None
         if index["format"] == 1:
             index |= {"fine": len(arrays["logits"]), "model": ""}
+            arrays["traced"] = np.zeros(0, np.float32)
         count = len(arrays["boxes"])
         measures = Measures.of(working.voxels, arrays["labels"], count, index["fine"])
         return _assembled(voxels, index, arrays, working, measures)
@@ -80,8 +81,8 @@ def _assembled(
     measures: Measures,
 ) -> Canvas:
     return Canvas(
-        Volume(voxels, arrays["affine"]),
-        Channels(working, arrays["voxel logits"]),
+        scan=Volume(voxels, arrays["affine"]),
+        channels=Channels(working, arrays["voxel logits"]),
         fine=index["fine"],
         model=index["model"],
         measures=measures,

@@ -1,4 +1,4 @@
-"""Making a canvas in the worker. It starts when a mask is done, as painting usually comes next."""
+"""Making a canvas in the worker. The panel has it begun with each mask, as painting comes next."""
 
 from __future__ import annotations
 
@@ -26,10 +26,10 @@ def canvas_of(scan: Volume, decided: Decided, model: str) -> Canvas:
     return Canvas.build(scan, parsed.channels, parsed.supervoxels, decision, model)
 
 
-def start_canvas(scan: Volume, masker: Masker) -> None:
+def start_canvas(scan: Volume, decided: Decided, masker: Masker) -> None:
     """Starts on the canvas of the scan that `masker` has just masked."""
     _forget_started()
-    started = _BACKGROUND.submit(canvas_of, scan, masker.take_decided(), masker.digest)
+    started = _BACKGROUND.submit(canvas_of, scan, decided, masker.digest)
     _STARTED[_key(scan, masker)] = started
 
 

@@ -31,10 +31,29 @@ class Measures:
             sizes += np.bincount(owners, minlength=count)
             sums += np.bincount(owners, values, count)
             squares += np.bincount(owners, np.square(values, out=values), count)
-        density = sums / sizes
-        spread = np.sqrt(np.maximum(squares / sizes - density**2, 0))
-        columns = (column.astype(np.float32) for column in (sizes, density, spread))
-        return cls(_touching(labels, count, fine), *columns)
+        return cls(_touching(labels, count, fine), *_columns(sizes, sums, squares))
+
+    def with_new(
+        self, kept: Array, first: int, hounsfield: Array, owners: Array, beside: Array
+    ) -> "Measures":
+        """The `kept` supervoxels' measures, with those of new fine ones put in at `first`.
+
+        For each voxel of the new ones, `owners` says which of them it is in, and a row of `beside`
+        has the number, among all, of the supervoxel across one of its faces.
+        """
+        values = _DENSITIES.take(hounsfield)
+        new = _columns(*(np.bincount(owners, values**power) for power in range(3)))
+        olds = self.sizes, self.density, self.spread
+        columns = [np.insert(old[kept], first, add) for old, add in zip(olds, new, strict=True)]
+        added, count, graph = len(new[0]), len(columns[0]), self.graph.among(kept)
+        seen_twice = (beside >= first) & (beside < first + added)
+        faces = Graph(
+            count,
+            np.r_[graph.first + added * (graph.first >= first), np.tile(first + owners, 6)],
+            np.r_[graph.second + added * (graph.second >= first), beside.ravel()],
+            np.r_[graph.area, np.where(seen_twice, 0.5, 1).ravel()].astype(np.float32),
+        )
+        return Measures(faces.contracted(np.arange(count, dtype=np.int32)), *columns)
 
     def arrays(self) -> dict[str, Array]:
         graph = self.graph
@@ -45,6 +64,13 @@ class Measures:
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Measures":
         graph = Graph(len(arrays["sizes"]), arrays["first"], arrays["second"], arrays["area"])
         return cls(graph, arrays["sizes"], arrays["density"], arrays["spread"])
+
+
+def _columns(sizes: Array, sums: Array, squares: Array) -> list[Array]:
+    """Sizes, densities and spreads, from sums over the voxels of each supervoxel."""
+    density = sums / sizes
+    spread = np.sqrt(np.maximum(squares / sizes - density**2, 0))
+    return [column.astype(np.float32) for column in (sizes, density, spread)]
 
 
 def _touching(labels: Array, count: int, fine: int) -> Graph:

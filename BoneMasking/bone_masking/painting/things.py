@@ -47,10 +47,12 @@ class Things:
         opinion = second_opinion(canvas, mask)
         bones = np.zeros(canvas.count, int) if bones is None else bones
         density = canvas.measures.density
+        missed = opinion > _MISSED_LOGIT
+        missed[canvas.traced_numbers] = canvas.traced > 0
         kinds = np.select(
             [
                 mask,
-                opinion > _MISSED_LOGIT,
+                missed,
                 (opinion > _FAINT_LOGIT) | (density > compressed(np.array(CANDIDATE_HU))),
                 density > compressed(np.array(SOLID_HU)),
             ],

@@ -79,12 +79,11 @@ class Seeder:
 
     def borrow_errors(self, other: Array) -> None:
         """Takes on the errors in another network's packed logits, but not its view of each edge."""
-        theirs = other > 0
-        cores = (theirs & ~self._near_bone) | (self.bone & ~dilated(theirs))
-        pieces = ndimage.label(cores)[0]
-        large = np.bincount(pieces[cores], minlength=1) * self._voxel_ml > _LEAST_BORROWED_ML
-        zone = dilated(dilated(dilated(large[pieces])))
-        self._logits = np.where(zone, other, self._logits)
+        self._logits = np.where(self._round_errors(other > 0), other, self._logits)
+
+    def mended(self, other: Array) -> Array:
+        """Another model's mask without its errors, but still with its own view of each edge."""
+        return np.where(self._round_errors(other), self.bone, other)
 
     def parsed_with(self, errors: Iterable[tuple[SeededError, float]]) -> SupervoxelScan:
         """The scan as parsed by a network that made these errors, each with this sureness.
@@ -109,6 +108,13 @@ class Seeder:
         channels = Channels(self._working, logits)
         supervoxels = partition(channels, candidates(channels))
         return SupervoxelScan(channels, supervoxels, describe(channels, supervoxels))
+
+    def _round_errors(self, other: Array) -> Array:
+        """The voxels in and near the places where another mask is off by more than one voxel."""
+        cores = (other & ~self._near_bone) | (self.bone & ~dilated(other))
+        pieces = ndimage.label(cores)[0]
+        large = np.bincount(pieces[cores], minlength=1) * self._voxel_ml > _LEAST_BORROWED_ML
+        return dilated(dilated(dilated(large[pieces])))
 
     def _errors(
         self,

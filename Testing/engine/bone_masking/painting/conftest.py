@@ -7,6 +7,7 @@ from bone_masking.masker import Masker
 from bone_masking.painting.making import canvas_of
 from bone_masking.painting.things import Things
 from bone_masking.stages import DEFAULT_STAGES
+from bone_masking.supervoxels.refinement import Refiner
 from bone_masking.training.seeded_errors import SURE_LOGIT, Seeder
 
 
@@ -27,7 +28,9 @@ def mistaken(masked, block):
     in_aorta = parsed.channels.scan.voxels > 200
     errors = seeder.false(3, in_aorta) + seeder.missed(3)
     seeded = seeder.parsed_with((error, SURE_LOGIT) for error in errors)
-    canvas = canvas_of(block, (seeded, masked.masker.decide(seeded, DEFAULT_STAGES, {})), "")
+    decision = masked.masker.decide(seeded, DEFAULT_STAGES, {})
+    canvas = canvas_of(block, (seeded, decision), "model")
+    mask = Refiner(block, seeded.channels, seeded.supervoxels.labels).mask(decision[1])
     selections = {True: [], False: []}
     for error in errors:
         index = np.argwhere(error.voxels) + [part.start for part in error.box]
@@ -36,4 +39,10 @@ def mistaken(masked, block):
         wrong = (inside > canvas.measures.sizes / 2) & (canvas.automatic != error.missed)
         selections[error.missed].append(wrong)
     things = Things.of(canvas, canvas.automatic)
-    return SimpleNamespace(things=things, missed=selections[True], false=selections[False])
+    return SimpleNamespace(
+        things=things,
+        seeded=(seeded, decision),
+        mask=mask,
+        missed=selections[True],
+        false=selections[False],
+    )

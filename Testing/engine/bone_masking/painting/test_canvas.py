@@ -8,11 +8,14 @@ from bone_masking.painting import making
 from bone_masking.painting.canvas import NO_PROBE, Canvas
 from bone_masking.painting.canvas_file import canvas_from_text, canvas_to_text, read_whole_canvas
 from bone_masking.painting.covering import dilated
+from bone_masking.painting.dense_levels import Kind
 from bone_masking.painting.labels import present_labels, without_edits
 from bone_masking.painting.review import first_review
 from bone_masking.painting.snapshot import Snapshot
+from bone_masking.painting.things import Things
+from bone_masking.painting.tiling import Tiling
 from bone_masking.supervoxels.channels import NO_BONE, Channels
-from bone_masking.supervoxels.grid import working_scan
+from bone_masking.supervoxels.grid import slices_of, working_scan
 from bone_masking.supervoxels.partition import candidates, partition
 from vertebra_labeler.shared.base.volume import Volume
 
@@ -50,11 +53,37 @@ def test_a_snapshot_gives_back_its_voxels_but_only_for_its_own_scan(shape, seed)
     assert Snapshot.from_text(text, scan + 1) is None
 
 
-def test_text_gives_back_the_same_canvas(masked, block):
-    canvas = masked.canvas
+def test_each_box_just_holds_its_supervoxel(mistaken):
+    canvas = mistaken.things.canvas
+    boxes = [slices_of(*box) for box in canvas.boxes]
+    assert boxes == ndimage.find_objects(canvas.labels + 1)
+
+
+def test_tracing_changes_no_voxel_of_the_mask(mistaken):
+    canvas = mistaken.things.canvas
+    assert len(canvas.traced) > 100
+    assert np.array_equal(canvas.piece(canvas.automatic).indices(), np.argwhere(mistaken.mask))
+
+
+def test_tracing_keeps_missed_bone_from_spilling_over_its_edge(mistaken, masked, block):
+    missed, (parsed, decision) = masked.mask & ~mistaken.mask, mistaken.seeded
+    beside = ndimage.binary_dilation(missed, iterations=2) & ~masked.mask
+
+    def mended_and_spilt(things):
+        taken = tuple(things.canvas.piece(things.kinds == Kind.MISSED).indices().T)
+        return missed[taken].sum() / missed.sum(), beside[taken].sum() / missed.sum()
+
+    plain = Canvas.on(block, Tiling.of(block, parsed.channels, parsed.supervoxels, decision))
+    mended, spilt = mended_and_spilt(mistaken.things)
+    assert mended > 0.8 and spilt < 0.75 * mended_and_spilt(Things.of(plain, plain.automatic))[1]
+
+
+def test_text_gives_back_the_same_canvas(mistaken, block):
+    canvas = mistaken.things.canvas
     again = canvas_from_text(canvas_to_text(canvas), block.voxels)
     assert (again.identity, again.model) == (canvas.identity, canvas.model)
     assert np.array_equal(again.labels, canvas.labels)
+    assert np.array_equal(again.traced, canvas.traced)
     for name, values in canvas.measures.arrays().items():
         assert np.array_equal(again.measures.arrays()[name], values)
 
@@ -63,13 +92,12 @@ def test_a_finished_mask_hands_its_parse_on_but_only_for_that_scan(
     masked, block, tmp_path, monkeypatch
 ):
     masker = masked.masker
-    monkeypatch.setattr(masker, "take_decided", lambda: masked.decided)
     monkeypatch.setattr(masker, "parse", lambda _working: 1 / 0)
-    making.start_canvas(block, masker)
+    making.start_canvas(block, masked.decided, masker)
     paths = making.write_canvas(lambda _fraction: None, block, masker, tmp_path)
     assert read_whole_canvas(paths["whole"], block.voxels).identity == masked.canvas.identity
 
-    making.start_canvas(block, masker)
+    making.start_canvas(block, masked.decided, masker)
     other = block.with_voxels(block.voxels + 1)
     with pytest.raises(ZeroDivisionError):
         making.write_canvas(lambda _fraction: None, other, masker, tmp_path)

@@ -27,8 +27,8 @@ def test_every_level_is_connected_and_lies_within_the_next(mistaken):
         assert len(set(zip(groups, larger, strict=True))) == len(set(groups))
 
 
-def test_each_fine_supervoxel_is_one_piece_and_soft_ones_have_few_stray_voxels(masked):
-    canvas = masked.canvas
+def test_each_fine_supervoxel_is_one_piece_and_soft_ones_have_few_stray_voxels(mistaken):
+    canvas = mistaken.things.canvas
     tissue = (canvas.channels.scan.voxels > -500) | (canvas.labels < canvas.fine)
     pieces = voxel_graph(tissue)[1].pieces(canvas.labels[tissue])
     largest = np.zeros(canvas.count)

@@ -177,7 +177,7 @@ class Masker:
             equipment = in_equipment(working, features.middles)
         logits, bone = self.classifier.decide(features, stages, centres, prior, equipment)
         if is_patient:
-            bone = without_pieces_in_air(working, features, bone)
+            bone = without_pieces_in_air(parsed.channels, features, bone)
         return logits, without_specks(working, features, bone)
 
     @functools.cached_property

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from bone_masking.supervoxels.channels import Channels
 from bone_masking.supervoxels.features import Features
 from bone_masking.supervoxels.grid import SOLID_HU
 from vertebra_labeler.shared.base.volume import Array, Volume
@@ -24,12 +25,14 @@ def without_specks(working: Volume, features: Features, bone: Array) -> Array:
     return bone & (volumes > _LEAST_BONE_MM3)[pieces]
 
 
-def without_pieces_in_air(working: Volume, features: Features, bone: Array) -> Array:
+def without_pieces_in_air(channels: Channels, features: Features, bone: Array) -> Array:
     """The choice of supervoxels, without the pieces that have too little flesh around them."""
     pieces, sizes = bone_pieces(features, bone), features.sizes * bone
-    index = np.rint(working.to_index(features.middles)).astype(int)[:, None] + _PROBES
-    around = working.voxels[tuple(index.clip(0, working.shape - 1).T)]
-    air, flesh = (
-        np.bincount(pieces, sizes * kind.mean(0)) for kind in (around < SOLID_HU, is_flesh(around))
-    )
+    working = channels.scan
+    probes = np.rint(working.to_index(features.middles)).astype(int)[:, None] + _PROBES
+    index = tuple(probes.clip(0, working.shape - 1).T)
+    around = working.voxels[index]
+    # What passes for the piece's own marrow is no flesh around it.
+    kinds = around < SOLID_HU, is_flesh(around) & (channels.logits[index] <= 0)
+    air, flesh = (np.bincount(pieces, sizes * kind.mean(0)) for kind in kinds)
     return bone & (air <= _MOST_AIR * (air + flesh))[pieces]

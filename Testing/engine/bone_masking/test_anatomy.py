@@ -8,7 +8,10 @@ from bone_masking.classification.loose_pieces import without_pieces_in_air
 from bone_masking.classification.specimens import is_specimen
 from bone_masking.evaluation import quality
 from bone_masking.evaluation.overlap import overlap
+from bone_masking.supervoxels.channels import Channels
+from bone_masking.supervoxels.features import describe
 from bone_masking.supervoxels.grid import working_scan
+from bone_masking.supervoxels.partition import partition
 from vertebra_labeler.shared.base.volume import Volume
 
 
@@ -86,10 +89,10 @@ def test_the_lower_discs_are_open(sample_mask, sample_labelling):
 def test_a_cable_in_the_air_is_dropped_beside_a_patient(masker, block):
     scan = block.with_voxels(np.pad(block.voxels, ((0, 0), (0, 0), (0, 40)), constant_values=-1000))
     scan.voxels[:, 40:43, -20:-17] = 900
-    parsed = masker.parse(working := working_scan(scan))
+    parsed = masker.parse(working_scan(scan))
     dense = parsed.features.columns["intensity: mean"] > 1.3
     cable = dense & (scan.to_index(parsed.features.middles)[:, 2] > block.shape[2] + 10)
-    kept = without_pieces_in_air(working, parsed.features, dense)
+    kept = without_pieces_in_air(parsed.channels, parsed.features, dense)
     assert cable.any() and kept.any() and not kept[cable].any()
     assert not is_specimen(parsed.channels)
 
@@ -104,3 +107,14 @@ def test_a_dense_bone_apart_from_a_specimen_is_not_taken_for_equipment(
     gap = np.full_like(dense.take(range(20), axis), -1000)
     mask = masker.mask(block.with_voxels(np.concatenate([voxels, gap, dense], axis))).labels.voxels
     assert mask[-len(dense) :, -dense.shape[1] :][dense > 0].mean() > 0.9
+
+
+def test_a_soft_ball_in_the_air_is_dropped_though_the_network_took_it_for_marrow():
+    scan = Volume.axial(np.full((30, 30, 60), -1000, np.int16), 1.5, np.zeros(3))
+    scan.voxels[..., :30] = scan.voxels[7:23, 7:23, 37:53] = 40
+    logits = np.full(scan.shape, -60, np.int8)
+    logits[7:23, 7:23, 7:23] = logits[7:23, 7:23, 37:53] = 60
+    channels = Channels(scan, logits)
+    features = describe(channels, partition(channels, logits > 0))
+    kept = without_pieces_in_air(channels, features, np.ones(len(features.sizes), bool))
+    assert list(kept) == list(scan.to_index(features.middles)[:, 2] < 30)

@@ -18,6 +18,7 @@ LEAST_ML = 0.2  # A smaller place is not worth a stop.
 _ABRUPT_SHARE, _ENCLOSED_SHARE = 0.04, 0.7  # Of a place's surface, against the rest of the mask.
 _LOOSE_SHARE = 0.1  # Bone that is as dense as the next figure lies within a larger one.
 _TOO_DENSE_HU, _TOO_DENSE_SHARE = 1300, 0.15
+_BEYOND_CORTEX_HU, _BEYOND_CORTEX_SHARE = 2000, 0.08  # That is no missed bone, wherever it lies.
 # What the model ruled out, and lies apart from all bone, is so many times less likely to be missed.
 _APART_SHARE, _RULED_OUT_LOGIT, _APART_ODDS = 0.01, -6.0, 5
 _UNSURE_LOGIT = 1.5
@@ -92,12 +93,17 @@ def suspect_places(things: Things, present: Array, settled: Array) -> list[Place
 
 def _is_rightly_left_out(canvas: Canvas, place: Place) -> bool:
     """Whether it is undiluted contrast or metal, which the second opinion can take for cortex."""
-    sizes, density = (
-        canvas.measures.sizes[place.supervoxels],
-        canvas.measures.density[place.supervoxels],
+    sizes = canvas.measures.sizes[place.supervoxels]
+    density = canvas.measures.density[place.supervoxels]
+
+    def share_over(hounsfield: float) -> float:
+        return float(np.average(density > compressed(np.array(hounsfield)), weights=sizes))
+
+    is_loose = place.contact < _LOOSE_SHARE
+    return not place.masked and (
+        (is_loose and share_over(_TOO_DENSE_HU) > _TOO_DENSE_SHARE)
+        or share_over(_BEYOND_CORTEX_HU) > _BEYOND_CORTEX_SHARE
     )
-    too_dense = np.average(density > compressed(np.array(_TOO_DENSE_HU)), weights=sizes)
-    return bool(not place.masked and place.contact < _LOOSE_SHARE and too_dense > _TOO_DENSE_SHARE)
 
 
 def described(things: Things, present: Array, chosen: Array, joined: Array) -> list[Place]:

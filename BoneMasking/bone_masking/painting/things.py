@@ -22,6 +22,7 @@ THING_LEVEL = 5  # Level 0 is one supervoxel, and the four between are ever larg
 TOP_LEVEL = 7
 # Logits of the second opinion. Whoever clicks has seen bone, so less than even odds will do.
 _MISSED_LOGIT, _FAINT_LOGIT = -0.5, -4.0
+_TRACING_LEAN = 0.6  # Tracing outlines what may be bone as if it were, so its logits run high.
 _SOFT_VOXELS = (60, 120, 250, 400, 700, 2500, 8000)  # What a soft group aims for, by level.
 # In soft tissue, about 25 HU count as much as 10 mm.
 _DENSITY_WEIGHT, _PLACE_WEIGHT = 6, 0.1
@@ -34,7 +35,7 @@ class Things:
 
     canvas: Canvas
     kinds: Array
-    opinion: Array  # Each supervoxel's logit of bone, by the second opinion.
+    opinion: Array  # Each supervoxel's logit of bone, by the second opinion and any tracing.
     groups: Array  # A row for each level, with each supervoxel's group.
 
     @classmethod
@@ -47,8 +48,9 @@ class Things:
         opinion = second_opinion(canvas, mask)
         bones = np.zeros(canvas.count, int) if bones is None else bones
         density = canvas.measures.density
-        missed = opinion > _MISSED_LOGIT
-        missed[canvas.traced_numbers] = canvas.traced > 0
+        missed, traced = opinion > _MISSED_LOGIT, canvas.traced_numbers
+        missed[traced] = canvas.traced > 0
+        opinion[traced] = (opinion[traced] + canvas.traced - _TRACING_LEAN) / 2
         kinds = np.select(
             [
                 mask,

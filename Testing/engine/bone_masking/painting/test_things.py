@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bone_masking.painting.learning import like_mistakes
 from bone_masking.painting.places import Reason
 from bone_masking.painting.review import first_review, review_stops
 from bone_masking.painting.things import THING_LEVEL, TOP_LEVEL, Things
+from bone_masking.supervoxels.channels import compressed
 from bone_masking.supervoxels.graph import Graph, voxel_graph
 
 
@@ -82,6 +84,15 @@ def test_the_review_finds_the_errors_that_the_network_was_sure_of(mistaken):
     assert share(canvas, selection_of(canvas, stops) & wrong, wrong) > 0.8
     assert {Reason.ABRUPT_END, Reason.APART_AND_UNLIKE_BONE} <= {stop.reason for stop in stops}
     assert not (selection_of(canvas, review_stops(things, canvas.automatic, wrong)) & wrong).any()
+
+
+def test_the_review_never_offers_to_add_what_is_as_dense_as_metal(mistaken):
+    things, canvas = mistaken.things, mistaken.things.canvas
+    missed = np.any(mistaken.missed, 0)
+    density = np.where(missed, compressed(np.array(2500)), canvas.measures.density)
+    canvas = replace(canvas, measures=replace(canvas.measures, density=density))
+    stops = review_stops(replace(things, canvas=canvas), canvas.automatic, np.zeros_like(missed))
+    assert stops and not (selection_of(canvas, stops) & missed).any()
 
 
 def test_a_mask_with_errors_has_more_doubt(mistaken, masked):

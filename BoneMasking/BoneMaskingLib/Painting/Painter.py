@@ -11,7 +11,7 @@ from bone_masking.painting.strokes import Strokes
 from bone_masking.painting.things import Things
 from bone_masking.painting.touch_up import touch_up
 from BoneMaskingLib.Scene.SegmentOnScan import SegmentOnScan
-from BoneMaskingLib.Scene.Segments import MASKED_TAG, boneSegmentId, tagOf
+from BoneMaskingLib.Scene.Segments import MASKED_TAG, tagOf
 from BoneMaskingLib.Scene.Unedited import uneditedBone
 from vertebra_labeler.shared.base.volume import Array
 
@@ -31,7 +31,7 @@ class Painter:
         model = tagOf(target.segment, MASKED_TAG)
         # Another model's mask, or another tool's, does not follow these supervoxels' edges.
         self._isOwnMask = bool(model) and canvas.model in (model, "")
-        self._isBone = target.segmentId == boneSegmentId(target.node)
+        self._isBone = target.isBone
         self._readUnedited: Reader = canvas.in_automatic
         decided = canvas.automatic
         if not self._isOwnMask:
@@ -39,6 +39,10 @@ class Painter:
             decided = present_labels(canvas, self._readUnedited)
         self._noStrokes = Strokes.none(decided, bool(model))
         self._hasUnsavedEdit = False
+
+    def isFor(self, target: SegmentOnScan) -> bool:
+        """False too once a rename has made the segment Bone, or something else."""
+        return self.target == target and self._isBone == target.isBone
 
     @property
     def strokes(self) -> Strokes:

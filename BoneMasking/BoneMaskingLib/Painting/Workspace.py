@@ -30,7 +30,7 @@ class Workspace:
         self._wasRendered: bool | None = None
 
     def isFor(self, things: Things, target: SegmentOnScan) -> bool:
-        return self.things is things and self.painter.target == target
+        return self.things is things and self.painter.isFor(target)
 
     def update(self) -> None:
         """Makes the views show the segment and the options. The meshes follow, by `buildMeshes`."""

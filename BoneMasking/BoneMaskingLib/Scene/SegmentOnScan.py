@@ -14,7 +14,7 @@ from SpineAndBoneLib.Geometry import movedBetween, scanOf, volumeAffine
 from vertebra_labeler.shared.base.volume import Array, transform
 
 from .Images import boundsOf, imageAffine, orientedImage, voxelsOf
-from .Segments import LABELMAP
+from .Segments import LABELMAP, boneSegmentId
 
 # Two grids are the same if they agree this closely, in voxels, across this many.
 _SAME_GRID_TOLERANCE = 0.02
@@ -32,6 +32,10 @@ class SegmentOnScan:
     @property
     def segment(self) -> Any:
         return self.node.GetSegmentation().GetSegment(self.segmentId)
+
+    @property
+    def isBone(self) -> bool:
+        return self.segmentId == boneSegmentId(self.node)
 
     def valuesAt(self, indices: Array) -> Array:
         """What this segment's layer, which others may share, has at these voxels of the volume."""

@@ -160,6 +160,17 @@ def test_suggestions_keep_what_another_effect_has_set_even_in_a_reopened_scene(
     assert annotator.voxels()[second].mean() < 0.05 and annotator.voxels()[added].all()
 
 
+def test_a_segment_that_is_renamed_bone_while_painting_is_erased_without_a_shell(
+    mistakes, annotator, user
+):
+    segment = annotator.segmentation.GetSegmentation().GetSegment("Bone")
+    segment.SetName("Skeleton")
+    annotator.startPainting()
+    segment.SetName("Bone")
+    annotator.stroke(deepest(mistakes[1]), erase=True)
+    assert annotator.voxels()[mistakes[1]].mean() < 0.02
+
+
 def test_learning_adds_bone_where_a_like_piece_is_missing(annotator, user, volume):
     annotator.mask()
     bone = annotator.voxels()

@@ -336,6 +336,15 @@ class TestRenumbering:
         review.redo()
         assert bench.plainNames("T7", "Left rib 7", "T8", "Left rib 8") == deleted
 
+    def test_a_spine_with_four_lumbar_vertebrae_is_followed_and_exported(self, bench, tmp_path):
+        review, keys = bench.review(), ("L1", "L2", "L3")
+        review.edit(lambda draft: draft.renamed("L1", "L3").declared(12, 4))
+        assert bench.plainNames(*keys) == ["L3", "L4", "S1"]
+        bench.export(tmp_path / "a.nii")
+        assert np.array_equal(read_volume(tmp_path / "a.nii").voxels == 29, bench.voxels("L3"))
+        review.edit(lambda draft: draft.declared(12, 5))
+        assert bench.plainNames(*keys) == ["L3", "L4", "L5"]
+
     def test_the_editors_undo_and_redo_go_past_a_rename_and_keep_it(self, bench):
         states = [bench.labels()]
         for level in ("T7", "T8"):

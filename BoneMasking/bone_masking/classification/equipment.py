@@ -53,7 +53,7 @@ def _thick_things(working: Volume) -> tuple[Array, Array, Array]:
     flesh = _eroded((hounsfield > _FLESH_HU[0]) & (hounsfield < _FLESH_HU[1]))
     fleshy = np.bincount(owners, flesh[inside]) > _LEAST_FLESH * sizes
     if not fleshy[patient]:  # Dry bones or a phantom, which may have parts anywhere.
-        return things, np.zeros(count, bool), np.full(count, things.shape[1])
+        return things, np.zeros(count, bool), np.full(count, working.shape[1])
     behind = fronts > backs[patient] + 2 * _MARGIN
     metal = np.bincount(owners, values > _METAL_HU) > sizes / 2
     return things, (behind | metal) & ~fleshy, backs

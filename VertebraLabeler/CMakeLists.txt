@@ -228,6 +228,10 @@ set(MODULE_PYTHON_RESOURCES
   Resources/SpineAndBone.term.json
   Resources/UI/SpineAndBoneSettings.ui
   Resources/UI/VertebraLabeler.ui
+  vertebra_labeler/measuring/weights/MODEL_CARD.md
+  vertebra_labeler/measuring/weights/outline.cases.json
+  vertebra_labeler/measuring/weights/outline.json
+  vertebra_labeler/measuring/weights/outline.safetensors
   vertebra_labeler/weights/MODEL_CARD.md
   vertebra_labeler/weights/btrfly.cases.json
   vertebra_labeler/weights/btrfly.json

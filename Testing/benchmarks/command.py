@@ -18,6 +18,8 @@ from vertebra_labeler.reading.image_files import write_image_file
 
 COMMANDS = {
     "label": ("vertebra_labeler", "label", "out.mrk.json"),
+    "measure": ("vertebra_labeler", "measure", "out.csv"),
+    "measure, the page": ("vertebra_labeler", "measure", "out.pdf"),
     "mask": ("bone_masking", "mask", "out.seg.nrrd"),
     "mask --vertebrae": ("bone_masking", "mask", "out.seg.nrrd", "--vertebrae"),
     "mask --bones": ("bone_masking", "mask", "out.seg.nrrd", "--bones"),

@@ -9,6 +9,7 @@ from bone_masking.training.recipes import EXTRA_STAGES, PARTS
 from vertebra_labeler.shared.base.files import MASK_ENDINGS
 from vertebra_labeler.shared.running.arguments import (
     add_cache_options,
+    add_centres_option,
     add_device_option,
     add_model_option,
     add_recipe_options,
@@ -17,7 +18,6 @@ from vertebra_labeler.shared.running.arguments import (
     add_train_options,
     new_parser,
     positive,
-    resolved_path,
     run_command,
 )
 
@@ -39,13 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     mask.add_argument(
         "--bones", action="store_true", help="give every bone its own segment, ribs by number"
     )
-    mask.add_argument(
-        "--centres",
-        type=resolved_path,
-        metavar="POINTS",
-        help="name the vertebrae and ribs by these centres, in place of labelling them afresh; for "
-        "a cohort, the folder of a labelling cohort",
-    )
+    add_centres_option(mask, "name the vertebrae and ribs by these centres")
     mask.add_argument(
         "--stages",
         nargs="*",

@@ -11,6 +11,7 @@ from vertebra_labeler.shared.base.extras import require_extra
 from vertebra_labeler.shared.base.files import MASK_ENDINGS, SURFACE_ENDING, check_output, ending_of
 from vertebra_labeler.shared.running.arguments import (
     check_report,
+    check_single_centres,
     is_cohort,
     run_scans,
     say_written,
@@ -44,10 +45,8 @@ def mask(
         options["formats"] = [*formats, "csv"] if bones else formats
         options["centres"] = CohortCentres.in_folder(centres) if vertebrae else None
         options["table_key"] = "bone"
-    elif centres and centres.is_dir():
-        raise UserError("a folder of centres is for a cohort: end the output in a slash")
-    elif centres:
-        check_output(Path(options["output"]), MASK_ENDINGS, options["overwrite"], [centres])
+    else:
+        check_single_centres(centres, options["output"], MASK_ENDINGS, options["overwrite"])
     run_scans(work, **options)
 
 

@@ -1,5 +1,6 @@
 """The angles between endplates: Cobb's in the coronal plane, kyphosis and lordosis."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -15,7 +16,6 @@ __all__ = ["Curve"]
 
 Plates = dict[tuple[str, bool], Array]  # By level and whether it is the lower one, from the head.
 _FEWEST_PLATES = 6  # Three vertebrae make the shortest curve.
-_SMOOTHING = (0.25, 0.5, 0.25)
 
 
 @dataclass(frozen=True)
@@ -66,27 +66,26 @@ def curves_of(bodies: Mapping[str, Body]) -> tuple[Curve | None, Curve | None, C
     left = unit(np.sum([bodies[level].frame[0] for level, _ in plates], axis=0))
     last_thoracic = f"T{counts_of(bodies)[0]}"
     return (
-        _largest_coronal({key: n for key, n in plates.items() if key[0] != "S1"}, left),
+        _largest_coronal(plates, [level for level in bodies if level != "S1"], left),
         _sagittal(plates, ("T4", False), (last_thoracic, True), left),
         _sagittal(plates, ("L1", False), ("S1", False), -left),
     )
 
 
-def _largest_coronal(plates: Plates, left: Array) -> Curve | None:
-    if len(plates) < _FEWEST_PLATES:
+def _largest_coronal(plates: Plates, levels: list[str], left: Array) -> Curve | None:
+    keys = [(level, is_lower) for level in levels for is_lower in (False, True)]
+    leans = np.degrees(np.arcsin([plates[key] @ left if key in plates else np.nan for key in keys]))
+    if np.isfinite(leans).sum() < _FEWEST_PLATES:
         return None
-    leans = np.degrees(np.arcsin(np.array(list(plates.values())) @ left))
+    # Each leans towards the mean of the endplates on both sides of it, if they are measured.
     # The largest of many differences would otherwise be as much noise as curve.
-    leans = np.convolve(np.pad(leans, 1, "reflect", reflect_type="odd"), _SMOOTHING, "valid")
-    keys = list(plates)
+    leans[1:-1] += np.nan_to_num((leans[:-2] + leans[2:]) / 2 - leans[1:-1]) / 2
+    uppers, lowers = leans[::2], leans[1::2]
     curves = [
-        (leans[last] - leans[first], upper, lower)
-        for first, (upper, starts_low) in enumerate(keys)
-        for last, (lower, ends_low) in enumerate(keys)
-        if not starts_low and ends_low and first < last and upper != lower
+        (lowers[last] - uppers[first], levels[first], levels[last])
+        for first, last in itertools.combinations(range(len(levels)), 2)
+        if np.isfinite(lowers[last] - uppers[first])
     ]
-    if not curves:
-        return None
     degrees, upper, lower = max(curves, key=lambda curve: abs(curve[0]))
     return Curve(round(abs(float(degrees)), 1), upper, lower, "left" if degrees > 0 else "right")
 

@@ -17,9 +17,12 @@ from .sites import Site, surroundings
 _COARSEST_PIXEL_MM = 3.2
 _THICKEST_SLICE_MM = 5.1
 _SLICES_IN_A_PITCH = 3.5  # With fewer, the bodies cannot even be told apart.
-# For heights, a body must be this many slices deep. Its depth shows its size even after a collapse.
-_SLICES_IN_A_DEPTH = 5.5
-_LEAST_SHARPNESS = 0.6  # Logits in a millimetre.
+# For heights, a body must be so many slices deep and wide, which shows its size even after a
+# collapse. On 5 mm slices that leaves the lumbar ones: a thinner disc hides, as does a fracture.
+_SLICES_IN_A_DEPTH, _SLICES_IN_A_WIDTH = 5.5, 7.0
+# In logits for each millimetre. Plain endplates have 1.4 or more, and outlines of muscle under 1.
+_SHARPNESS_FOR_HEIGHTS, _SHARPNESS_FOR_DENSITY = 1.15, 0.95
+_FURTHEST_POINT = np.array([0.5, 0.5, 0.3])  # From the body's centre along its axes, in pitches.
 _METAL_HU = 2500
 _LEAST_METAL_MM3 = 15  # Less is a clip, or noise.
 _STREAK_REACH_MM = 60
@@ -35,7 +38,7 @@ def examine(scan: Volume, site: Site, outline: Volume) -> Body:
     """Measures the body that `outline` is positive in."""
     scan = surroundings(scan, [site])
     shape = shape_of(outline, site)
-    if shape is None:
+    if shape is None or _is_off_centre(site, shape):
         return unmeasured(site, reasons.NO_BODY)
     metal = _metal_near(scan, shape)
     faults = _endplate_faults(scan, shape, metal)
@@ -69,20 +72,31 @@ def _slice_mm(scan: Volume) -> float:
     return float(scan.spacing.max())
 
 
+def _is_off_centre(site: Site, shape: Shape) -> bool:
+    """Whether the point lies in a disc or the canal, from where only part of a body is outlined."""
+    offset = shape.frame @ (site.centre - shape.centre)
+    return bool(np.linalg.norm(offset / (_FURTHEST_POINT * site.pitch)) > 1)
+
+
+def _thickest_for_heights(shape: Shape) -> float:
+    return 2 * min(shape.half_depth / _SLICES_IN_A_DEPTH, shape.half_width / _SLICES_IN_A_WIDTH)
+
+
 def _endplate_faults(scan: Volume, shape: Shape, metal: Array) -> list[str]:
     """For the upper and the lower endplate, why it cannot be placed, or ""."""
     reach = np.array([shape.half_width, shape.half_depth, shape.heights.max() / 2]) + _HARDWARE_MM
     places = (metal - shape.centre) @ shape.frame.T
     is_within = ((places > -reach) & (places < reach + np.array([0, _ARCH_MM, 0]))).all(1)
+    lacks_a_wall = _lacks_a_wall(scan, shape)
     faults = []
     for rim, outwards, sharpness in zip(
         shape.rims, shape.normals * [[1], [-1]], shape.sharpness, strict=True
     ):
         found = {
-            reasons.CUT: _is_unseen(scan, rim, outwards) or _lacks_a_wall(scan, shape),
-            reasons.THICK: _slice_mm(scan) > 2 * shape.half_depth / _SLICES_IN_A_DEPTH,
+            reasons.CUT: lacks_a_wall or _is_unseen(scan, rim, outwards),
+            reasons.THICK: _slice_mm(scan) > _thickest_for_heights(shape),
             reasons.INSTRUMENTED: _is_an_implant(scan, is_within),
-            reasons.UNCLEAR: sharpness < _LEAST_SHARPNESS,
+            reasons.UNCLEAR: sharpness < _SHARPNESS_FOR_HEIGHTS,
         }
         faults.append(next((reason for reason, holds in found.items() if holds), ""))
     return faults
@@ -118,9 +132,11 @@ def _is_an_implant(scan: Volume, is_counted: Array) -> bool:
 
 
 def _check_for_density(scan: Volume, shape: Shape, faults: list[str], metal: Array) -> None:
-    for reason in (reasons.CUT, reasons.INSTRUMENTED, reasons.UNCLEAR):
+    for reason in (reasons.CUT, reasons.INSTRUMENTED):
         if reason in faults:
             raise Untrusted(reason)
+    if shape.sharpness.min() < _SHARPNESS_FOR_DENSITY:
+        raise Untrusted(reasons.UNCLEAR)
     # Streaks stay in the slices that hold the metal.
     apart = np.abs(metal[:, 2] - shape.centre[2])
     if _is_an_implant(scan, apart < shape.heights[1] / 2):

@@ -11,19 +11,22 @@ GENANT_PERCENTS = (20, 25, 40)  # Where his grades 1, 2 and 3 begin.
 _NEIGHBOURS = 2  # On each side.
 _FEWEST_NEIGHBOURS = 2  # One alone may as well be tall as this one is short.
 # The usual anterior and middle heights as shares of the posterior one, and that one's millimetres.
-# They are medians of the training scans, and the levels between these are interpolated.
+# They are medians of the training scans, with 2 to 5 bodies for a level of the neck and 11 to 20
+# for the others, smoothed. The levels between these are interpolated.
 _USUAL = {
-    "C3": (0.97, 0.85, 14.5),
-    "C6": (0.95, 0.85, 13.5),
-    "T1": (0.93, 0.89, 17.0),
-    "T4": (0.95, 0.90, 19.0),
-    "T7": (0.90, 0.88, 21.0),
-    "T10": (0.93, 0.89, 23.5),
-    "T12": (0.92, 0.88, 26.5),
-    "L1": (0.93, 0.88, 27.5),
-    "L3": (1.00, 0.89, 28.0),
-    "L4": (1.04, 0.92, 27.0),
-    "L5": (1.15, 0.98, 24.0),
+    "C3": (0.94, 0.88, 13.5),
+    "C6": (0.94, 0.88, 13.0),
+    "C7": (0.95, 0.88, 14.2),
+    "T1": (0.95, 0.89, 16.5),
+    "T2": (0.96, 0.90, 18.3),
+    "T5": (0.94, 0.89, 20.5),
+    "T7": (0.89, 0.87, 21.5),
+    "T10": (0.94, 0.87, 23.6),
+    "T11": (0.92, 0.87, 25.5),
+    "L1": (0.95, 0.88, 28.5),
+    "L3": (1.02, 0.89, 29.1),
+    "L4": (1.05, 0.91, 27.6),
+    "L5": (1.17, 0.98, 25.1),
 }
 
 

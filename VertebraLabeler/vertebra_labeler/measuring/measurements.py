@@ -106,11 +106,14 @@ class Measurements:
     def __getitem__(self, level: str) -> Measurement:
         return {row.level: row for row in self.vertebrae}[level]
 
+    def __contains__(self, level: str) -> bool:
+        return any(row.level == level for row in self.vertebrae)
+
 
 def assess(
     labelling: Labelling, bodies: Mapping[Site, Body], scan: "Scan | Volume"
 ) -> Measurements:
-    """The measurements of a labelling, from bodies that were measured before. It takes 5 ms.
+    """The measurements of a labelling, from bodies that were measured before.
 
     Args:
         labelling: The present names and centres.
@@ -160,8 +163,10 @@ def _row(
     heights: Sequence[float | None] = [None] * 3
     if body and not no_heights:
         heights = body.heights.round(1).tolist()
-    upper = body.upper_normal if body and level not in _WITHOUT_A_BODY else None
-    lower = body.lower_normal if body and level[0] != "S" and level not in _WITHOUT_A_BODY else None
+    upper = lower = None
+    if body and level not in _WITHOUT_A_BODY:
+        upper = body.upper_normal
+        lower = None if level == _UPPER_ENDPLATE_ONLY else body.lower_normal
     return Measurement(
         level,
         vertebra.sure,

@@ -25,7 +25,8 @@ _CORNER_SHARE = 0.76
 _WALL_SHARE = 0.6
 _RIM_SHARES = (0.62, 0.76)
 _RIM_ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-_BAND_MM = np.array([(across, back) for across in (-2, 0, 2) for back in (-0.7, 0, 0.7)])
+# Each height is a mean over these millimetres to the left, and these shares of the way back.
+_BAND = np.array([(across, back) for across in (-1.5, 0, 1.5) for back in (-0.04, 0, 0.04)])
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,17 @@ class Shape:
 
 def shape_of(outline: Volume, site: Site) -> Shape | None:
     """The shape of the body at a site, or None if the outline has none there."""
-    centre, frame = np.array(site.centre), site.frame
+    centre, frame, pitch = np.array(site.centre), site.frame, site.pitch
     for _ in range(_PASSES):
-        if not (plan := _in_plan(outline, centre, frame, site.pitch)):
+        if not (plan := _in_plan(outline, centre, frame, pitch)):
             return None
         centre, frame, half_width, half_depth = plan
-        ring = np.stack([np.cos(_RIM_ANGLES) * half_width, np.sin(_RIM_ANGLES) * half_depth], 1)
-        offsets = np.concatenate([share * ring for share in _RIM_SHARES])
-        rims, sharpness = _endplates(outline, centre + offsets @ frame[:2], frame[2], site.pitch)
+        reach = (half_width * np.cos(_RIM_ANGLES), np.sin(_RIM_ANGLES))
+        across, back = (np.outer(_RIM_SHARES, part).ravel() for part in reach)
+        rims, sharpness = _endplates(outline, centre, frame, pitch, half_depth, across, back)
         normals = np.array([_normal_of(rim, frame) for rim in rims])
         centre, frame = rims.mean((0, 1)), frame_of(normals.sum(0), frame[0])
-    lines = _height_lines(outline, centre, frame, half_depth, site.pitch)
+    lines = _height_lines(outline, centre, frame, pitch, half_depth)
     return Shape(centre, frame, half_width, half_depth, lines, rims, normals, sharpness)
 
 
@@ -136,13 +137,28 @@ def _walls(
     return np.array(walls)
 
 
-def _endplates(outline: Volume, points: Array, up: Array, pitch: float) -> tuple[Array, Array]:
-    """Where the column through each point meets both endplates, and how sharp each of them is."""
+def _endplates(
+    outline: Volume,
+    centre: Array,
+    frame: Array,
+    pitch: float,
+    half_depth: float,
+    across: Array,
+    back: Array,
+) -> tuple[Array, Array]:
+    """Points on the upper and on the lower endplate, and how sharp each endplate is.
+
+    They lie `across` millimetres to the left, and `back` from -1 to 1 between its own two walls.
+    """
     steps = np.arange(-0.9 * pitch, 0.9 * pitch, _STEP_MM)
-    profiles = _read(outline, points[:, None] - steps[:, None] * up)
-    ends, falls = _run_ends(profiles, profiles.argmax(1))
-    drops = steps[0] + _STEP_MM * ends
-    return points - drops[..., None] * up, np.median(falls, axis=1) / _STEP_MM
+    points, sharpness = [], []
+    for plate, walls in enumerate(_walls(outline, centre, frame, 1, pitch, half_depth)):
+        feet = centre + np.stack([across, np.interp(back, (-1, 1), walls)], 1) @ frame[:2]
+        profiles = _read(outline, feet[:, None] - steps[:, None] * frame[2])
+        ends, falls = _run_ends(profiles, profiles.argmax(1))
+        points.append(feet - (steps[0] + _STEP_MM * ends[plate, :, None]) * frame[2])
+        sharpness.append(np.median(falls[plate]) / _STEP_MM)
+    return np.array(points), np.array(sharpness)
 
 
 def _run_ends(profiles: Array, starts: Array) -> tuple[Array, Array]:
@@ -172,15 +188,13 @@ def _normal_of(rim: Array, frame: Array) -> Array:
 
 
 def _height_lines(
-    outline: Volume, centre: Array, frame: Array, half_depth: float, pitch: float
+    outline: Volume, centre: Array, frame: Array, pitch: float, half_depth: float
 ) -> Array:
-    walls = _walls(outline, centre, frame, 1, pitch, half_depth)
-    backs = walls.mean(1, keepdims=True) + np.diff(walls) / 2 * _CORNER_SHARE * np.array([-1, 0, 1])
-    columns = centre + backs[..., None, None] * frame[1] + _BAND_MM @ frame[:2]
-    ends, _ = _endplates(outline, columns.reshape(-1, 3), frame[2], pitch)
-    # Each endplate is read in its own half's columns.
-    front, middle, back = ends.reshape(2, *columns.shape).mean(3)[[0, 1], [0, 1]].swapaxes(0, 1)
-    onwards = (back - front) * (1 / _CORNER_SHARE - 1) / 2
-    lines = np.stack([front - onwards, middle, back + onwards])
+    across = np.tile(_BAND[:, 0], 3)
+    back = (_CORNER_SHARE * np.array([[-1], [0], [1]]) + _BAND[:, 1]).ravel()
+    ends, _ = _endplates(outline, centre, frame, pitch, half_depth, across, back)
+    front, middle, rear = ends.reshape(2, 3, -1, 3).mean(2).swapaxes(0, 1)
+    onwards = (rear - front) * (1 / _CORNER_SHARE - 1) / 2
+    lines = np.stack([front - onwards, middle, rear + onwards])
     is_crossed = (lines[:, 0] - lines[:, 1]) @ frame[2] < 0  # At the tip of a sharp wedge.
     return np.where(is_crossed[:, None, None], lines.mean(1, keepdims=True), lines)

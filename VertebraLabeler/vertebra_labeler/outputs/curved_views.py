@@ -9,8 +9,8 @@ from vertebra_labeler.shared.base.sampling import hounsfield_at
 from vertebra_labeler.shared.base.volume import SUPERIOR, Array, Volume, unit
 
 _END_MARGIN_MM = 25
-_FRONT_MM, _BACK_MM, _SIDE_MM = 35, 55, 42  # Beyond the furthest centre.
-_WINDOW_HU = (-150, 850)
+_FRONT_MM, _BACK_MM, _SIDE_MM = 52, 50, 40  # Beyond the furthest centre.
+_WINDOW_HU = (-150, 750)
 _SLAB_MM = np.array([-1.5, 0, 1.5])
 _SAMPLE_MM = 0.7
 _SMOOTHING_MM = 5

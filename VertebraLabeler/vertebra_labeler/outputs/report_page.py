@@ -22,25 +22,27 @@ from .curved_views import CurvedView
 if TYPE_CHECKING:
     from vertebra_labeler.reading import Scan
 
+Colour = tuple[int, int, int]
 DOTS_PER_INCH = 200
 _PAGE = 2339, 1654  # A4 on its side. All sizes below are in pixels.
 _MARGIN = 70
 _TOP = 170
 _PICTURES = 940, 1370
-_NAME_COLUMN = 120
+_NAME_COLUMN = 80
+_NAME_GAP_MM = 5
 _LARGEST_ZOOM = 6.0  # Pixels in a millimetre.
 _TEXT_LEFT = 1060
 _ROW_HEIGHTS = 32, 46  # For a whole spine, and for a short one.
 _TABLE_HEIGHT = 800
 _TITLE, _TEXT, _SMALL = 46, 25, 21  # Font sizes.
 _INK, _GREY, _STRIPE, _FLAG = "#111111", "#555555", "#f0f0f0", "#ffd98a"
-_REGION_COLOUR = (0, 200, 140)
+_WHITE, _REGION_COLOUR = (255, 255, 255), (0, 200, 140)
 # Each column's two lines of heading, and where its right edge is.
 _COLUMNS = (
     ("Slice", "", 160),
-    ("Front", "mm", 250),
+    ("Ant.", "mm", 250),
     ("Middle", "mm", 345),
-    ("Back", "mm", 425),
+    ("Post.", "mm", 425),
     ("Loss", "%", 500),
     ("Genant", "band", 595),
     ("Density", "HU", 695),
@@ -49,7 +51,7 @@ _NOTE_LEFT = 725
 _LEGEND = (
     "Lines show the heights, and rings where density was taken. A level with a question mark is "
     "doubtful. Genant's bands begin at 20, 25 and 40% of height loss: they are measurements to "
-    "check, not a diagnosis. Contrast and tube voltage change density."
+    "check, not a diagnosis. Contrast and kVp change density."
 )
 
 
@@ -95,14 +97,17 @@ def _labelled_views(measurements: Measurements, scan: Volume, reviewed: bool) ->
     zoom = min((_PICTURES[0] - _NAME_COLUMN) / width_mm, _PICTURES[1] / height_mm, _LARGEST_ZOOM)
     side, front = sagittal.picture(scan, zoom), coronal.picture(scan, zoom)
     on_side, on_front = ImageDraw.Draw(side), ImageDraw.Draw(front)
-    for row, centre in zip(measurements.vertebrae, centres, strict=True):
+    for row, site, centre in zip(measurements.vertebrae, sites, centres, strict=True):
         _draw_marks(on_side, row, sagittal, zoom)
+        # In a steep curve, a name that is level with a body seems to be its neighbour's.
+        x, y = zoom * sagittal.place_of(centre - (0.6 * site.pitch + _NAME_GAP_MM) * site.frame[1])
+        _draw_on_picture(on_side, (x, y), shown_level(row, reviewed), _colour_of(row), "rm")
         x, y = zoom * coronal.place_of(centre)
         on_front.ellipse((x - 4, y - 4, x + 4, y + 4), _colour_of(row))
     _draw_cobb_lines(on_front, measurements, coronal, zoom)
     for draw, picture, sides in ((on_side, side, "AP"), (on_front, front, "RL")):
-        draw.text((8, 6), sides[0], "white", _font(_TEXT))
-        draw.text((picture.width - 8, 6), sides[1], "white", _font(_TEXT), anchor="ra")
+        _draw_on_picture(draw, (8, 6), sides[0], _WHITE, "la")
+        _draw_on_picture(draw, (picture.width - 8, 6), sides[1], _WHITE, "ra")
 
     views = Image.new("RGB", (side.width + _NAME_COLUMN + front.width, side.height))
     views.paste(side)
@@ -110,11 +115,17 @@ def _labelled_views(measurements: Measurements, scan: Volume, reviewed: bool) ->
     draw = ImageDraw.Draw(views)
     for row, (_, y) in zip(measurements.vertebrae, zoom * sagittal.place_of(centres), strict=True):
         place = side.width + _NAME_COLUMN / 2, y
-        draw.text(place, shown_level(row, reviewed), _colour_of(row), _font(_TEXT), anchor="mm")
+        _draw_on_picture(draw, place, shown_level(row, reviewed), _colour_of(row), "mm")
     return views
 
 
-def _colour_of(row: Measurement) -> tuple[int, int, int]:
+def _draw_on_picture(
+    draw: ImageDraw.ImageDraw, place: tuple[float, float], text: str, colour: Colour, anchor: str
+) -> None:
+    draw.text(place, text, colour, _font(_TEXT), anchor, stroke_width=2, stroke_fill="black")
+
+
+def _colour_of(row: Measurement) -> Colour:
     return ORANGE if row.worth_a_look else BLUE
 
 
@@ -142,7 +153,7 @@ def _draw_cobb_lines(
             _draw_path(draw, zoom * view.place_of(np.array([middle - along, middle + along])), BLUE)
 
 
-def _draw_path(draw: ImageDraw.ImageDraw, points: Array, colour: tuple[int, int, int]) -> None:
+def _draw_path(draw: ImageDraw.ImageDraw, points: Array, colour: Colour) -> None:
     draw.line(points.ravel().tolist(), colour, width=2)
 
 

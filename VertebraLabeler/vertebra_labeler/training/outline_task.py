@@ -30,6 +30,7 @@ _TILTED_SHARE = 0.3
 _MARGIN_VOXELS, _TILT_MARGIN_VOXELS = np.array([[3, 1, 1], [9, 4, 1]])
 _BODY_ROWS = 28  # The patch's rows from the front to the canal. The arch matters less.
 _ARCH_WEIGHT = 0.3
+_MIDLINE_COLUMNS, _MIDLINE_WEIGHT = 6, 6.0  # Heights are read there, and a hollow is deepest.
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _draw(example: OutlinedScan, random: Generator) -> Sample:
     level = random.choice(list(example.outlines), p=chances / chances.sum())
     levels, centres = list(example.centres), np.array(list(example.centres.values()))
     index = levels.index(level)
-    is_broken = example.case.group != "made" and random.random() < _BROKEN_SHARE
+    is_broken = random.random() < _BROKEN_SHARE
     broken = int(
         np.clip(index + random.choice([-1, 0, 1], p=[0.12, 0.76, 0.12]), 0, len(levels) - 1)
     )
@@ -167,5 +168,7 @@ def _vary(drawn: Sample, random: Generator) -> Sample:
 
 def _loss(logits: torch.Tensor, batch: Sample) -> torch.Tensor:
     rows = torch.arange(logits.shape[-2], device=logits.device)[:, None]
-    weight = torch.where(rows < _BODY_ROWS, 1.0, _ARCH_WEIGHT)
+    columns = torch.arange(logits.shape[-1], device=logits.device) - (logits.shape[-1] - 1) / 2
+    in_body = torch.where(columns.abs() < _MIDLINE_COLUMNS / 2, _MIDLINE_WEIGHT, 1.0)
+    weight = torch.where(rows < _BODY_ROWS, in_body, _ARCH_WEIGHT)
     return 10 * functional.binary_cross_entropy_with_logits(logits, batch["target"], weight)

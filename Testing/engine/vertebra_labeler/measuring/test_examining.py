@@ -1,16 +1,19 @@
 """Which numbers are trusted, given an exact outline."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from samples import ROOT
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.measuring import reasons
 from vertebra_labeler.measuring.bodies import bodies_from_json, bodies_to_json
 from vertebra_labeler.measuring.examining import examine, reason_not_to_look, unmeasured
 from vertebra_labeler.measuring.sites import Site
 from vertebra_labeler.shared.base.volume import LEFT, Volume
+from vertebra_labeler.shared.nets.resampling import binned
 from vertebra_labeler.shared.simulation.drawing import draw_tube
 from vertebra_labeler.shared.simulation.made_spines import (
     Look,
@@ -79,6 +82,19 @@ def test_a_cut_body_keeps_the_tilt_of_its_other_endplate():
     np.testing.assert_allclose(body.upper_normal, BODY.normals[0], atol=0.02)
 
 
+def test_a_point_in_the_disc_gives_no_numbers():
+    site = Site.of(np.add(SITE, [(0, 0, 14), (0, 0, 14), (0, 0, 14), (0, 0, 0)]))
+    assert examine(SCAN, site, OUTLINE).no_density == reasons.NO_BODY
+
+
+def test_slices_too_thick_for_a_small_body_leave_only_its_density():
+    small = replace(BODY, half_width=14, half_depth=13)
+    scan = binned(render_bodies([small], Look(), 1.5, np.random.default_rng(0)), (3, 1, 1))
+    body = examine(scan, SITE, SCAN.with_voxels(2 * depth_within(small, Look(), SCAN.points())))
+    assert (body.no_heights, body.upper_normal) == (reasons.THICK, None)
+    assert body.trabecular_hu == pytest.approx(150, abs=5)
+
+
 def test_a_vague_outline_gives_no_numbers():
     body = examine(SCAN, SITE, OUTLINE.with_voxels(OUTLINE.voxels / 10))
     assert (body.no_heights, body.no_density) == (reasons.UNCLEAR, reasons.UNCLEAR)
@@ -95,6 +111,13 @@ def test_a_coarse_scan_is_not_looked_at(spacing, reason):
 def test_stored_bodies_come_back_equal():
     bodies = [examine(SCAN, SITE, OUTLINE), unmeasured(SITE, reasons.THICK)]
     assert bodies_from_json(bodies_to_json(bodies)) == bodies
+
+
+def test_bodies_that_were_stored_in_format_1_still_open():
+    whole, thick = bodies_from_json((ROOT / "Testing/stored/bodies.json").read_text())
+    np.testing.assert_allclose(whole.heights, BODY.heights, atol=0.5)
+    assert (whole.site, whole.region.ring(1, 2).shape) == (SITE, (32, 3))
+    assert (thick.lines, thick.no_heights) == ((), "slices too thick")
 
 
 def test_bodies_from_a_newer_version_are_refused():

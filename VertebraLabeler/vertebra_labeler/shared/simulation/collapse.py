@@ -41,7 +41,7 @@ class Collapse:
         if is_broken:
             upper_share = random.choice([1.0, 0.7, 0.5, 0.3, 0.0], p=[0.3, 0.25, 0.25, 0.1, 0.1])
             shares = np.array([upper_share, 1 - upper_share])
-            mix = random.dirichlet([0.3, 0.8, 0.5]) * random.uniform(0.2, 0.85)
+            mix = random.dirichlet([0.3, 0.7, 0.7]) * random.uniform(0.2, 0.85)
             crush, wedge, hollow = np.outer(mix, shares)
         return cls(
             centre,
@@ -54,7 +54,7 @@ class Collapse:
             lean=random.normal(0, 0.035, 2),
             hollow=hollow,
             hollow_at=random.normal(0, 0.15, 2),
-            hollow_radius=random.uniform(0.8, 1.2),
+            hollow_radius=random.uniform(0.7, 1.2),
             waves=random.uniform(-4, 4, (2, _ROUGHNESS_WAVES, 3)),
         )
 

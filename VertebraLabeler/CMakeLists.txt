@@ -18,17 +18,22 @@ set(MODULE_PYTHON_SCRIPTS
   VertebraLabelerLib/CorrectionTools.py
   VertebraLabelerLib/LevelsView.py
   VertebraLabelerLib/Logic.py
+  VertebraLabelerLib/MeasuredBodies.py
+  VertebraLabelerLib/Measuring.py
   VertebraLabelerLib/Notes.py
+  VertebraLabelerLib/Orientation.py
+  VertebraLabelerLib/OutputButtons.py
   VertebraLabelerLib/Panel.py
   VertebraLabelerLib/PointDisplay.py
   VertebraLabelerLib/PointList.py
   VertebraLabelerLib/Review.py
   VertebraLabelerLib/SelfTest.py
+  VertebraLabelerLib/Sentences.py
   VertebraLabelerLib/SpineStrips.py
   VertebraLabelerLib/Views/Annotations.py
   VertebraLabelerLib/Views/BorrowedView.py
+  VertebraLabelerLib/Views/Measured.py
   VertebraLabelerLib/Views/Names.py
-  VertebraLabelerLib/Views/Orientation.py
   VertebraLabelerLib/Views/Overlay.py
   VertebraLabelerLib/Views/StraightPicture.py
   VertebraLabelerLib/Views/StraightView.py

@@ -30,6 +30,7 @@ class VertebraLabeler(ScriptedLoadableModule):
             "Pick a CT and click Label vertebrae. Check the levels marked with a question mark. "
             "To fix a miscount, rename one vertebra: the rest renumber around it. "
             "Drag, add or delete points as needed. Ctrl+Up and Ctrl+Down step along the spine. "
+            "The table also gives heights and density, and Export has a page for the report. "
             "Nothing leaves this computer. This is research software, not a medical device."
         )
         parent.acknowledgementText = _(
@@ -114,6 +115,42 @@ class VertebraLabelerLogic(ScriptedLoadableModuleLogic):
         with _sceneLogic() as logic:
             review = logic.currentReviewOf(volumeNode)
             return str(logic.export(review, Path(path), lambda _title: dicomFolder))
+
+    def measure(self, volumeNode: Any, device: str = "auto") -> Any:
+        """Measures the volume's vertebrae as they are labelled now, and keeps that in the scene.
+
+        Returns:
+            The `vertebra_labeler.Measurements`, which has a row for each level.
+        """
+        with _sceneLogic() as logic:
+            return _measured(logic, volumeNode, device).measurements()
+
+    def exportMeasurements(
+        self,
+        volumeNode: Any,
+        path: str | PathLike[str],
+        dicomFolder: str | PathLike[str] | None = None,
+    ) -> str:
+        """Measures what is missing, writes a table or a page, and returns the panel's message.
+
+        Args:
+            volumeNode: A volume that has been labelled.
+            path: Ends in .csv, .pdf, .png, .sc.dcm or .dcm. An existing file is replaced.
+            dicomFolder: For DICOM, the volume's series, unless Slicer's database has it.
+        """
+        with _sceneLogic() as logic:
+            review = _measured(logic, volumeNode, "auto")
+            return str(logic.exportMeasurements(review, Path(path), lambda _title: dicomFolder))
+
+
+def _measured(logic: Any, volumeNode: Any, device: str) -> Any:
+    """The volume's review, with all of its bodies measured."""
+    from SpineAndBoneLib.JobLogic import modelSettings
+    from VertebraLabelerLib.Measuring import measureNow
+
+    review = logic.currentReviewOf(volumeNode)
+    measureNow(review, modelSettings(None, device))
+    return review
 
 
 def _sceneLogic() -> Any:

@@ -1,5 +1,6 @@
 """Works the panel and the views as a person does: with the mouse and the keyboard."""
 
+import re
 import time
 
 import numpy as np
@@ -47,6 +48,19 @@ class User:
         self.click("label")
         self.waitForJob()
 
+    def waitForNumbers(self):
+        self.settle()
+        self.waitUntil(lambda: self.widget("findings").text() != "Measuring...")
+
+    def numberings(self):
+        """The buttons that confirm a numbering, by their texts."""
+        buttons = self.widget("numberings").findChildren(QtWidgets.QPushButton)
+        return {button.text(): button for button in buttons if button.isVisible()}
+
+    def confirm(self, text):
+        QTest.mouseClick(self.numberings()[text], Qt.LeftButton)
+        self.settle()
+
     def choose(self, name, text):
         button = self.widget(name)
         assert button.isVisible() and button.isEnabled()
@@ -64,8 +78,11 @@ class User:
 
     def table(self):
         """Each level's confidence and pins, as shown."""
-        confidences, pins = self.column("Confidence"), self.column("Pinned")
-        return {level: [confidences[level], pins[level]] for level in confidences}
+        notes = self.column("Notes")
+        return {
+            level: [confidence, ", ".join(re.findall(r"(\w+) pinned", notes[level]))]
+            for level, confidence in self.column("Confidence").items()
+        }
 
     def cells(self, heading):
         """Each level's item in one column of the table."""

@@ -38,6 +38,13 @@ class TestLabels:
         np.testing.assert_allclose(points()["T12"], T12, atol=0.06)
         assert user.widget("reviewed").isChecked() and not user.widget("undo").isEnabled()
 
+    def test_it_is_measured_only_on_request(self, user, monkeypatch):
+        assert not any(user.column("HU").values())
+        monkeypatch.delattr(user.worker, "submit")
+        user.click("measure")
+        user.waitForNumbers()
+        assert user.column("HU")["T12"] and user.widget("reviewed").isChecked()
+
     def test_correcting_goes_on(self, user):
         user.click("shiftDown")
         np.testing.assert_allclose(points()["L1"], T12, atol=0.06)

@@ -1,6 +1,7 @@
 """What both modules' exports share: the scan that a file refers to, and the closing message."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,16 @@ def scanForExport(volumeNode: Any, path: Path, askDicomFolder: AskDicomFolder) -
     if folder := askDicomFolder(_("DICOM folder of {volume}").format(volume=volumeNode.GetName())):
         return series_of(scan, files_under(Path(folder)))
     raise UserError(_("Nothing was saved, as a DICOM result needs the folder of its series."))
+
+
+def seriesInDatabase(volumeNode: Any) -> "Scan | None":
+    """The volume with its series, if Slicer's database has one that still matches it."""
+    if files := _filesInDatabase(volumeNode):
+        from vertebra_labeler.reading.dicom.references import series_of
+
+        with suppress(UserError):
+            return series_of(scanOf(volumeNode), files)
+    return None
 
 
 def fileOf(volumeNode: Any) -> Path | None:

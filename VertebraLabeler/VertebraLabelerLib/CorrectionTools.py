@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import qt
 from slicer.i18n import tr as _
 
 from SpineAndBoneLib.Widgets import onClick, setMenu
 from vertebra_labeler.corrections import Draft
+from vertebra_labeler.labelling import Alternative
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 
 from .Review import Review
@@ -30,9 +32,15 @@ class CorrectionTools:
             12: _("12 thoracic"),
             13: _("13 thoracic (T13)"),
         }
-        self._lumbarTexts = {None: _("Lumbar: as seen"), 5: _("5 lumbar"), 6: _("6 lumbar (L6)")}
+        self._lumbarTexts = {
+            None: _("Lumbar: as seen"),
+            4: _("4 lumbar"),
+            5: _("5 lumbar"),
+            6: _("6 lumbar (L6)"),
+        }
+        self._offered: tuple[Alternative, ...] = ()
+        self._numberingButtons: list[Any] = []
 
-        onClick(ui.alternative, self._edit, Draft.with_alternative)
         onClick(ui.delete, self._editSelected, Draft.without)
         onClick(ui.unpin, self._editSelected, Draft.unpinned)
         onClick(ui.add, withReview, lambda review: review.points.startPlacing())
@@ -49,13 +57,7 @@ class CorrectionTools:
         ui = self._ui
         draft = review.draft
         level = self._selectedLevel()
-        other = draft.labelling.alternative
-        ui.alternative.visible = other is not None
-        if other:
-            text = _("{level} could be {other} ({percent}): use that numbering")
-            ui.alternative.text = text.format(
-                level=other.replaces, other=other.pin.level, percent=f"{other.probability:.0%}"
-            )
+        self._offer(() if draft.reviewed else draft.labelling.numberings)
         ui.rename.enabled = ui.delete.enabled = level is not None
         ui.unpin.enabled = any(mark.named and mark.level == level for mark in draft.marks)
         ui.thoracic.text = self._thoracicTexts[draft.thoracic]
@@ -63,6 +65,24 @@ class CorrectionTools:
         ui.undo.enabled = review.canUndo
         ui.redo.enabled = review.canRedo
         ui.reviewed.checked = draft.reviewed
+
+    def _offer(self, numberings: tuple[Alternative, ...]) -> None:
+        """Shows a button that confirms each plausible numbering. The first is the present one."""
+        self._offered = numberings
+        self._ui.numberings.visible = bool(numberings)
+        while len(self._numberingButtons) < len(numberings):
+            button = qt.QPushButton()
+            self._ui.numberings.layout().addWidget(button)
+            onClick(button, self._onNumbering, len(self._numberingButtons))
+            self._numberingButtons.append(button)
+        for index, button in enumerate(self._numberingButtons):
+            button.visible = index < len(numberings)
+        for button, numbering in zip(self._numberingButtons, numberings, strict=False):
+            button.text = _("Confirm {meaning}").format(meaning=numbering.meaning)
+
+    def _onNumbering(self, index: int) -> None:
+        numbering = self._offered[index]
+        self._edit(lambda draft: draft.confirmed(numbering))
 
     def _onRename(self, name: str) -> None:
         self._editSelected(lambda draft, level: draft.renamed(level, name))

@@ -9,13 +9,15 @@ import slicer
 from slicer.i18n import tr as _
 
 from SpineAndBoneLib.Dependencies import ensureTorch
-from SpineAndBoneLib.Export import AskDicomFolder, savedMessage, scanForExport
+from SpineAndBoneLib.Export import AskDicomFolder, savedMessage, scanForExport, seriesInDatabase
 from SpineAndBoneLib.Geometry import moveBy, scanOf, toWorld, worldScanOf
 from SpineAndBoneLib.JobLogic import JobLogic
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evidence import Evidence
+from vertebra_labeler.measuring.measurements import assess
 from vertebra_labeler.outputs import write_labelling
+from vertebra_labeler.outputs.measurement_files import write_measurements
 
 from .PointList import PointList
 from .Review import Review
@@ -70,6 +72,7 @@ class Logic(JobLogic):
             # The user may have hardened a transform while the job ran.
             move = moveBy(scanOf(volumeNode).affine @ worldToVoxels)
             review = self._showLabels(volumeNode, Evidence.from_json(evidence).transformed(move))
+            review.bodies.want()
             done(review)
             if review.draft.is_corrected:
                 return _("Your corrections were kept. To start afresh, delete the point list.")
@@ -82,6 +85,8 @@ class Logic(JobLogic):
         if fault := review.draft.evidence.header_fault:
             text = _("This volume is {fault}. Turn it upright and label it again first.")
             raise UserError(text.format(fault=fault))
+        if not review.draft.marks:
+            raise UserError(_("There are no points to save."))
         if not review.draft.reviewed:
             raise UserError(
                 _("Training takes these names as the truth. Mark them as reviewed first.")
@@ -103,6 +108,18 @@ class Logic(JobLogic):
         draft = review.draft
         remark = write_labelling(
             path, draft.labelling, scan, overwrite=True, reviewed=draft.reviewed
+        )
+        return savedMessage(path, remark)
+
+    @staticmethod
+    def exportMeasurements(review: Review, path: Path, askDicomFolder: AskDicomFolder) -> str:
+        """Writes the table or the page, and returns a message for the user."""
+        volumeNode, draft = review.points.volumeNode, review.draft
+        # A series in the database has the slice numbers that the user's viewer shows.
+        scan = seriesInDatabase(volumeNode) or scanForExport(volumeNode, path, askDicomFolder)
+        measurements = assess(draft.labelling, review.bodies.bySite, scan)
+        remark = write_measurements(
+            path, measurements, scan, overwrite=True, reviewed=draft.reviewed
         )
         return savedMessage(path, remark)
 

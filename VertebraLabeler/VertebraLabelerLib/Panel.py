@@ -6,23 +6,24 @@ from typing import Any
 
 import qt
 import slicer
-from slicer.i18n import tr as _
 
 from SpineAndBoneLib.JobBar import JobBar
+from SpineAndBoneLib.JobLogic import POLL_MS
 from SpineAndBoneLib.ModelSettings import jobSettings, settingsSection
 from SpineAndBoneLib.Selections import Selections
-from SpineAndBoneLib.Widgets import askFolder, askWhereToSave, loadUi, onClick, timer
+from SpineAndBoneLib.Widgets import loadUi, onClick, timer
 from vertebra_labeler.constraints import as_position
-from vertebra_labeler.corrections import Draft
 from vertebra_labeler.errors import UserError
-from vertebra_labeler.shared.base.files import CENTRE_ENDINGS
 from vertebra_labeler.shared.base.volume import Array
 
 from .CorrectionTools import CorrectionTools
 from .LevelsView import LevelsView
 from .Logic import Logic
+from .Measuring import askToMeasure, goOnMeasuring
+from .Orientation import turnViewsBack
+from .OutputButtons import OutputButtons
 from .Review import Review
-from .Views.Orientation import turnViewsBack
+from .Views.Names import levelNear
 from .Views.Viewer import Viewer
 
 _MODULE = "VertebraLabeler"
@@ -38,14 +39,15 @@ class Panel:
 
         self._active = False
         self._editTimer = timer(0, self._takeNodeEdits)
+        self._measureTimer = timer(POLL_MS, self._goOnMeasuring)
         self.logic = Logic(self._onSceneEdited)
-        self._shownDraft: Draft | None = None
         self._bar = JobBar(self.logic, self._refresh, ui.progress, ui.cancel, ui.message)
         self._viewer = Viewer(
             self.logic.openReviews.get, self._onStraightClicked, self._bar.refreshSoon
         )
         self._levels = LevelsView(ui, self._goTo)
         self._tools = CorrectionTools(ui, self._withReview, lambda: self._levels.selected)
+        self._outputs = OutputButtons(ui, self.logic, self._bar, self._withReview)
         self._selections = Selections(
             getParameterNode, {"volume": ui.volume}, {"tilt": ui.tilt}, self._onSceneEdited
         )
@@ -57,8 +59,7 @@ class Panel:
             _shortcut("Ctrl+Shift+Z", lambda: self._withReview(Review.redo)),
         ]
         onClick(ui.label, self._bar.act, self._label)
-        onClick(ui.export, self._withReview, self._export)
-        onClick(ui.saveCase, self._withReview, self._saveTrainingCase)
+        onClick(ui.measure, self._withReview, askToMeasure)
         onClick(ui.straighten, self._onViewChoice)
         onClick(ui.tilt, self._onViewChoice)
         ui.volume.connect("currentNodeChanged(bool)", lambda _valid: self._onSceneEdited())
@@ -73,13 +74,15 @@ class Panel:
         self._refresh()
 
     def cleanup(self) -> None:
-        self.setActive(False)
+        for shortcut in self._shortcuts:
+            shortcut.enabled = False
         self.logic.close()
         self.logic.worker.stopIfIdle()
         self._viewer.cleanup()
         self._selections.cleanup()
         self._bar.cleanup()
         self._editTimer.stop()
+        self._measureTimer.stop()
 
     def _review(self) -> Review | None:
         return self.logic.reviewOf(self._ui.volume.currentNode())
@@ -108,14 +111,29 @@ class Panel:
         ui.label.visible = not self.logic.busy
         ui.results.visible = review is not None
         if review:
-            if review.draft is not self._shownDraft:
-                self._levels.show(review)
+            self._levels.show(review)
             self._tools.show(review)
-            ui.saveCase.enabled = not self.logic.busy and bool(review.draft.marks)
-        self._shownDraft = review.draft if review else None
+            isMissing = bool(review.bodies.missing(review.draft))
+            ui.measure.visible = isMissing and not review.isMeasuring
+            if review.isMeasuring and not self._measureTimer.active:
+                self._measureTimer.start()
+        else:
+            self._levels.clear()
         if review is None or self._viewer.wasStraightReplaced:
             ui.straighten.checked = False
         self._viewer.show(review, self._levels.selected, self._active and ui.straighten.checked)
+
+    def _goOnMeasuring(self) -> None:
+        """Runs until the numbers are in, and the worker has no copy of a scan left."""
+        worker = self.logic.worker
+        worker.poll()
+        if slicer.mrmlScene.IsBatchProcessing() or not worker.idle:
+            return
+        if review := self.logic.openReviews.get(self._ui.volume.currentNode()):
+            goOnMeasuring(review, jobSettings(_MODULE))
+        if worker.idle:
+            self._measureTimer.stop()
+            self._takeNodeEdits()
 
     def _label(self) -> None:
         volumeNode = self._ui.volume.currentNode()
@@ -148,18 +166,9 @@ class Panel:
             place = as_position(position)
             self._withReview(lambda review: review.edit(lambda draft: draft.added(place)))
         elif review.draft.marks:
-            level, isDisc = review.levelNear(position)
+            level, isDisc = levelNear(review.draft, position)
             self._levels.select(level)
             self._goTo(level, isDisc)
-
-    def _export(self, review: Review) -> str:
-        names = _("Slicer markups"), _("VerSe centroids"), _("Table"), _("DICOM Structured Report")
-        formats = dict(zip(CENTRE_ENDINGS, names, strict=True))
-        path = askWhereToSave(_("Export points"), "vertebrae", formats)
-        return self.logic.export(review, path, askFolder) if path else ""
-
-    def _saveTrainingCase(self, review: Review) -> None:
-        self._bar.saveTrainingCase(lambda corpus: self.logic.saveTrainingCase(review, corpus))
 
 
 def _shortcut(keys: str, action: Callable[[], None]) -> Any:

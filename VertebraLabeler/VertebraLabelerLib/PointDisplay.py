@@ -7,7 +7,7 @@ import slicer
 
 from vertebra_labeler.shared.base.levels import BLUE, ORANGE
 
-from .Views.Orientation import LONG_VIEWS, orientationOf
+from .Orientation import LONG_VIEWS, orientationOf
 
 # Slicer's usual 3 for both makes a point as large as a cervical body, on a whole spine.
 GLYPH_SCALE = 1.5

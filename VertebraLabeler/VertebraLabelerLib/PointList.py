@@ -27,7 +27,8 @@ from .PointDisplay import addDisplays
 _VOLUME_ROLE = "VertebraLabeler.Volume"
 _EVIDENCE = "VertebraLabeler.Evidence"
 _DRAFT = "VertebraLabeler.Draft"
-_PLACEMENT = "VertebraLabeler.Placement"  # Each level's control point, and how the volume stood.
+# Each level's control point, the levels that were counted without one, and how the volume stood.
+_PLACEMENT = "VertebraLabeler.Placement"
 _HIDDEN_NOTES = "VertebraLabeler.HiddenNotes"  # Of the points that are pushed past C1 or S2.
 _OWN_DESCRIPTION = re.compile(r"^(sure|doubtful), \d+%(, reviewed)?(, partial)?[;,]? *")
 
@@ -82,7 +83,8 @@ class PointList:
     def spine(self) -> tuple[str, ...]:
         """All the levels that the draft implies, in view or not, from the head down."""
         stored = json.loads(self.node.GetAttribute(_DRAFT))
-        thoracic, lumbar = counts_of([mark["level"] for mark in stored["marks"]])
+        levels = [mark["level"] for mark in stored["marks"]] + self._placement().get("unseen", [])
+        thoracic, lumbar = counts_of(levels)
         return level_names(stored["thoracic"] or thoracic, stored["lumbar"] or lumbar)
 
     @property
@@ -238,7 +240,8 @@ class PointList:
     def _store(self, draft: Draft, ids: dict[str, str]) -> None:
         hidden = [(place, note) for place in draft.nameless if (note := self.notes.at(place))]
         self.node.SetAttribute(_HIDDEN_NOTES, json.dumps(hidden))
-        self.node.SetAttribute(_PLACEMENT, json.dumps({"ids": ids, **self._frame()}))
+        placement = {"ids": ids, "unseen": draft.labelling.unseen, **self._frame()}
+        self.node.SetAttribute(_PLACEMENT, json.dumps(placement))
         self.node.SetAttribute(_DRAFT, draft.to_json())
         if draft.evidence is not self._storedEvidence:
             self.node.SetAttribute(_EVIDENCE, draft.evidence.to_json())

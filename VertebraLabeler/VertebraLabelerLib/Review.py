@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import slicer
 import vtk
 
 from SpineAndBoneLib.Geometry import scanOf
 from vertebra_labeler.corrections import Draft
 from vertebra_labeler.evidence import Evidence
+from vertebra_labeler.measuring.measurements import Measurements, assess
 from vertebra_labeler.outputs.straight_views import StraightViews
-from vertebra_labeler.shared.base.volume import Array, Move, unit
+from vertebra_labeler.shared.base.volume import Move
 
+from .MeasuredBodies import MeasuredBodies
 from .PointDisplay import updateProjection
 from .PointList import PointList
-from .Views.Names import BODY_FRACTION
 
 
 class Review(slicer.util.VTKObservationMixin):
@@ -31,7 +31,10 @@ class Review(slicer.util.VTKObservationMixin):
         self._undo: list[Draft] = []
         self._redo: list[Draft] = []
         self._onNodeEdited = onNodeEdited
-        self._straightened: tuple[Evidence, StraightViews] | None = None
+        self._straightened: tuple[Evidence, str, StraightViews] | None = None
+        self.bodies = MeasuredBodies(points)
+        self.bodies.keepInStep(draft)
+        self._measured: tuple[Draft, object, Measurements] | None = None
         self._showing = False
         self._dragging = False
         node = points.node
@@ -44,7 +47,11 @@ class Review(slicer.util.VTKObservationMixin):
             node.DisplayModifiedEvent,
         ):
             self.addObserver(node, event, self._onModified)
-        for event in (vtk.vtkCommand.ModifiedEvent, volumeNode.TransformModifiedEvent):
+        for event in (
+            vtk.vtkCommand.ModifiedEvent,
+            volumeNode.TransformModifiedEvent,
+            volumeNode.ImageDataModifiedEvent,
+        ):
             self.addObserver(volumeNode, event, self._onModified)
         for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
             self.addObserver(view, vtk.vtkCommand.ModifiedEvent, self._onViewModified)
@@ -66,29 +73,27 @@ class Review(slicer.util.VTKObservationMixin):
             return []
         return [each.level for each in self.draft.labelling.vertebrae if not each.sure]
 
-    def levelNear(self, position: Array) -> tuple[str, bool]:
-        """The level at an LPS position's height, and whether that is the disc below it."""
-        centres, along = self.draft.labelling.centres, self.draft.evidence.along
-        heights = along(np.array(list(centres.values())))
-        rank = float(np.interp(along(position)[0], heights, np.arange(len(heights))))
-        isDisc = abs(rank - round(rank)) > BODY_FRACTION
-        return list(centres)[int(rank) if isDisc else round(rank)], isDisc
-
-    def discAxes(self, level: str) -> tuple[Array, Array, Array]:
-        """A vertebra's LPS centre, its left, and the upward normal of the disc below it."""
-        centres = self.draft.labelling.centres
-        evidence, centre = self.draft.evidence, centres[level]
-        row = np.linalg.norm(evidence.points - centre, axis=1).argmin()
-        places = list(centres.values()) if len(centres) > 1 else evidence.points[[0, -1]]
-        upper = min(list(centres).index(level), len(places) - 2)
-        return centre, evidence.left[row], unit(places[upper] - places[upper + 1])
+    @property
+    def isMeasuring(self) -> bool:
+        """Whether bodies are missing that the worker is to measure."""
+        bodies = self.bodies
+        return bodies.areWanted and not bodies.failure and bool(bodies.missing(self.draft))
 
     def straightViews(self) -> StraightViews:
-        """The straightened spine. It is the same object for as long as the evidence is."""
-        evidence = self.draft.evidence
-        if self._straightened is None or self._straightened[0] is not evidence:
-            self._straightened = evidence, StraightViews(scanOf(self.points.volumeNode), evidence)
-        return self._straightened[1]
+        """The straightened spine. It is one object until the evidence or the voxels change."""
+        evidence, voxels, last = self.draft.evidence, self.bodies.checksum, self._straightened
+        if last is None or last[0] is not evidence or last[1] != voxels:
+            views = StraightViews(scanOf(self.points.volumeNode), evidence)
+            last = self._straightened = evidence, voxels, views
+        return last[2]
+
+    def measurements(self) -> Measurements:
+        """The numbers under the present names. They are one object until something changes."""
+        bodies, last = self.bodies.bySite, self._measured
+        if last is None or last[0] is not self.draft or last[1] is not bodies:
+            scan = scanOf(self.points.volumeNode)
+            last = self._measured = self.draft, bodies, assess(self.draft.labelling, bodies, scan)
+        return last[2]
 
     def edit(self, change: Callable[[Draft], Draft]) -> None:
         """Makes one undoable edit. Raises ConstraintError instead if no spine would fit."""
@@ -131,6 +136,7 @@ class Review(slicer.util.VTKObservationMixin):
             edited = edited.transformed(move)
         if edited is not self.draft or refusals:
             self._advance(edited)
+        self.bodies.keepInStep(self.draft)
         if refusals:
             raise refusals[0]
 
@@ -149,6 +155,7 @@ class Review(slicer.util.VTKObservationMixin):
         finally:
             self._showing = False
         self.draft = draft
+        self.bodies.keepInStep(draft)
 
     def _advance(self, draft: Draft) -> None:
         before = self.draft

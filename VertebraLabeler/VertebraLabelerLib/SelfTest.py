@@ -1,4 +1,4 @@
-"""The module's self-test: label the sample, rename one vertebra, and rename it back."""
+"""The module's self-test: label and measure the sample, rename a vertebra, and rename it back."""
 
 import unittest
 from typing import Any
@@ -16,7 +16,10 @@ def labelAndCorrectSample(test: unittest.TestCase, logic: Any) -> None:
     points = PointList(logic.label(volumeNode))
     before = points.worldPositions()
     test.assertLessEqual({f"T{number}" for number in range(1, 13)}, set(before))
+    density = logic.measure(volumeNode)["T6"].trabecular_hu
+    test.assertIsNotNone(density)
     logic.rename(volumeNode, "T6", "T7")
+    test.assertEqual(logic.measure(volumeNode)["T7"].trabecular_hu, density)
     test.assertEqual(list(points.worldPositions()["T4"]), list(before["T3"]))
     logic.rename(volumeNode, "T7", "T6")
     test.assertEqual(list(points.worldPositions()), list(before))

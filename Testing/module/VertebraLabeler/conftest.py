@@ -1,6 +1,12 @@
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def measuring(application, monkeypatch):
+    """Labelling is not followed by measuring, but in the files that replace this fixture."""
+    monkeypatch.setattr("VertebraLabelerLib.Measuring.installedTorch", lambda: None)
+
+
 @pytest.fixture
 def labelWith(user, monkeypatch):
     """Clicks Label vertebrae, and answers for the worker with evidence that is already known."""

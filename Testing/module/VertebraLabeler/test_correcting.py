@@ -57,7 +57,7 @@ def test_from_click_to_miscount_rename_undo_save_reopen_and_export(
     assert user.widget("reviewed").isChecked()
 
     chooseFile(tmp_path / "points")
-    user.click("export")
+    user.choose("export", "Points...")
     assertSame(read_centres(tmp_path / "points.mrk.json"), sample_labelling.centres)
     assert json.loads((tmp_path / "points.mrk.json").read_bytes())["spineAndBone"]["reviewed"]
     user.click("shiftUp")
@@ -158,10 +158,11 @@ def test_a_scan_without_anchors_shows_doubt_and_offers_another_numbering(user, s
     assert "estimate" in user.widget("summary").text()
     assert all("? check" in confidence for confidence, _ in user.table().values())
     before = points()
-    old, _, _, new, *_ = user.widget("alternative").text().split()
-    user.click("alternative")
+    other = list(user.numberings())[1]
+    old, _, new = other.split()[-3:]
+    user.confirm(other)
     assert (points()[new] == before[old]).all()
-    assert user.table()[new][1] == "name"
+    assert [pins for _, pins in user.table().values() if pins] == ["name"]
 
 
 def test_one_refused_edit_does_not_lose_the_others(user, labelled):

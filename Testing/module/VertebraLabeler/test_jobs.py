@@ -91,10 +91,10 @@ def test_a_training_case_has_the_corrections_and_no_identifier(
     chooseFile(tmp_path)
     for _ in range(2):
         user.click("shiftDown")
-        user.click("saveCase")
+        user.choose("export", "Training case...")
         assert "reviewed first" in user.message()
         user.click("reviewed")
-        user.click("saveCase")
+        user.choose("export", "Training case...")
         user.waitForJob()
     (source,) = list_sources(tmp_path)
     np.testing.assert_allclose(prepare(source).centres["T9"], labelled["T7"] * [-1, -1, 1])

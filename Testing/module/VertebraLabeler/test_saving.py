@@ -10,31 +10,31 @@ from vertebra_labeler.shared.base.centre_files import read_centres
 def test_an_ending_that_cannot_be_written_is_refused(user, labelled, chooseFile, tmp_path):
     for name in ("x.pdf", "x.STL", "x.fcsv", "x.3mf", "x.json.gz"):
         chooseFile(tmp_path / name)
-        user.click("export")
+        user.choose("export", "Points...")
         assert "must end in" in user.message()
     assert not list(tmp_path.iterdir())
 
 
 def test_the_end_of_a_date_is_no_ending(user, labelled, chooseFile, tmp_path):
     chooseFile(tmp_path / "1.2.2026")
-    user.click("export")
+    user.choose("export", "Points...")
     assert (tmp_path / "1.2.2026.mrk.json").exists()
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.json"])
 def test_an_export_says_whether_it_was_reviewed(user, labelled, chooseFile, tmp_path, name):
     chooseFile(tmp_path / name)
-    user.click("export")
+    user.choose("export", "Points...")
     unreviewed = (tmp_path / name).read_text()
     user.click("reviewed")
-    user.click("export")
+    user.choose("export", "Points...")
     assert (tmp_path / name).read_text() != unreviewed
 
 
 def test_a_cancelled_training_case_leaves_nothing(user, labelled, chooseFile, tmp_path):
     chooseFile(tmp_path)
     user.click("reviewed")
-    user.widget("saveCase").click()
+    user.widget("export").menu().actions()[-1].trigger()
     folder = user.worker._folder.path
     # Without the event loop, the panel cannot take the job's result before the click on Cancel.
     user.waitUntil(lambda: list(folder.rglob("ct.nii.gz")), processEvents=False)
@@ -49,7 +49,7 @@ def test_a_moved_volume_is_saved_into_the_same_case(user, volume, labelled, choo
     places = []
     for matrix in (np.eye(4), turn([0, 0, 100])):
         volume.SetAndObserveTransformNodeID(transformNode(matrix).GetID())
-        user.click("saveCase")
+        user.choose("export", "Training case...")
         user.waitForJob()
         (case,) = (tmp_path / "scans").iterdir()
         scan = read_scan(case / "ct.nii.gz")

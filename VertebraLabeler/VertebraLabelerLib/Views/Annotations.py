@@ -6,6 +6,7 @@ other. They still take the mouse, and nothing in the scene is changed.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,15 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
+from SpineAndBoneLib.Geometry import movedBetween
+from vertebra_labeler.measuring.measurements import Measurement
+from vertebra_labeler.shared.base.volume import swap_lps_ras
+
+from ..Orientation import LONG_VIEWS, isInView, orientationOf, pixelsOf, sliceToRas
 from ..PointDisplay import GLYPH_SCALE, TEXT_SCALE
 from ..Review import Review
+from . import Measured
 from .Names import Name, Scale, drawDot, drawNamesBeside, drawNamesInColumn, levelInPlane
-from .Orientation import LONG_VIEWS, isInView, orientationOf, pixelsOf, sliceToRas
 from .Overlay import Drawing, Overlay, Text
 from .StraightPicture import StraightPicture
 from .StraightView import StraightView
@@ -33,15 +39,16 @@ class Annotations:
         self.reviewOf = reviewOf
         self.straight: StraightView | None = None
         self.chosen: tuple[Review, str] | None = None
-        self._views: dict[str, _AnnotatedView] = {}
+        self._views: dict[Any, _AnnotatedView] = {}  # By slice logic.
 
     def update(self) -> None:
         """Asks every slice view to draw itself again."""
         manager = slicer.app.layoutManager()
         for name in manager.sliceViewNames() if manager else ():
             if widget := manager.sliceWidget(name):
-                if name not in self._views:
-                    self._views[name] = _AnnotatedView(self, widget)
+                # Not by name: a closed scene's extra views are made anew under their old names.
+                if (logic := widget.sliceLogic()) not in self._views:
+                    self._views[logic] = _AnnotatedView(self, widget)
                 widget.sliceView().scheduleRender()
 
     def cleanup(self) -> None:
@@ -100,13 +107,22 @@ class _AnnotatedView(slicer.util.VTKObservationMixin):
         # An axial view has only the points in its slice, which are those that it lets one drag.
         isShown = isInView(sliceNode, pixels) & (isLong | (np.abs(pixels[:, 2]) <= 0.5))
         names = self._names(review, list(world))
-        shown = [index for index in np.flatnonzero(isShown) if index in names]
+        shown = [index for index in names if isShown[index]]
         scale = self._scale(review)
         for index in shown:
             isCut = abs((places[index] - origin) @ normal) < _IN_BODY_MM
             drawDot(drawing, pixels[index], names[index], scale, isCut)
         if isLong:
             drawNamesBeside(drawing, pixels[shown], [names[index] for index in shown], scale)
+        if (row := self._chosenIn(review)) and row.level in world:
+            parent = review.points.volumeNode.GetParentTransformNode()
+            isCut = abs((world[row.level] - origin) @ normal) < _IN_BODY_MM
+            Measured.drawInScan(
+                drawing,
+                row,
+                lambda own: pixelsOf(sliceNode, movedBetween(parent, None, swap_lps_ras(own))),
+                withHeights=isCut and orientationOf(sliceNode) == "Sagittal",
+            )
 
     def _drawStraightened(self, drawing: Drawing, review: Review, picture: StraightPicture) -> None:
         sliceNode = self._logic.GetSliceNode()
@@ -125,6 +141,12 @@ class _AnnotatedView(slicer.util.VTKObservationMixin):
         for side, x, alignment in zip(sides, columns, alignments, strict=True):
             position = x, self._belowTop(_SIDE_POINTS)
             drawing.texts.append(Text(side, position, _WHITE, _SIDE_POINTS, alignment))
+        if row := self._chosenIn(review):
+            Measured.drawStraightened(drawing, row, picture, partial(pixelsOf, sliceNode))
+
+    def _chosenIn(self, review: Review) -> Measurement | None:
+        rows = review.measurements().vertebrae
+        return next((row for row in rows if self._annotations.chosen == (review, row.level)), None)
 
     def _leaveOut(self, node: Any) -> bool:
         """Hides Slicer's drawing of a point list for this render. Returns whether it had one."""

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import vtk
 
+from vertebra_labeler.corrections import Draft
 from vertebra_labeler.shared.base.volume import Array
 
 from .Overlay import Colour, Drawing, Text
 
-BODY_FRACTION = 0.36  # Of the way to the next centre; beyond it lies the disc.
+_BODY_FRACTION = 0.36  # Of the way to the next centre; beyond it lies the disc.
 _HALF_BODY_MM = 8  # For a lone vertebra, which has no next centre.
 _BODY_EDGE_MM = 24  # From a centre to just outside the largest body.
 _DOT_MM = 2.0
@@ -17,6 +18,7 @@ _DOT_POINTS = (2.0, 4.0)  # The least and the greatest radius.
 _FONT_POINTS = (10, 15)
 _LINE_SPACING = 1.15
 _LEADER_POINTS = 10
+_LONGEST_NAME = 2.5  # The width of "T12?", in font sizes.
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,17 @@ def levelInPlane(positions: dict[str, Array], origin: Array, normal: Array) -> s
         fractions = np.nan_to_num(heights[:-1] / (heights[:-1] - heights[1:]), nan=np.inf)
     upper = int(np.abs(fractions - 0.5).argmin())
     for index in (0, 1):
-        if abs(fractions[upper] - index) <= BODY_FRACTION:
+        if abs(fractions[upper] - index) <= _BODY_FRACTION:
             return names[upper + index]
     return f"{names[upper]}-{names[upper + 1]}" if 0 < fractions[upper] < 1 else ""
+
+
+def levelNear(draft: Draft, position: Array) -> tuple[str, bool]:
+    """The level at an LPS position's height, and whether that is in the disc below it."""
+    heights = draft.evidence.along(np.array([mark.position for mark in draft.marks]))
+    rank = float(np.interp(draft.evidence.along(position)[0], heights, np.arange(len(heights))))
+    isDisc = abs(rank - round(rank)) > _BODY_FRACTION
+    return draft.marks[int(rank) if isDisc else round(rank)].level, isDisc
 
 
 def drawDot(drawing: Drawing, pixel: Array, name: Name, scale: Scale, filled: bool = True) -> None:
@@ -65,6 +75,8 @@ def drawNamesBeside(drawing: Drawing, pixels: Array, names: list[Name], scale: S
     size, heights = _spread(pixels[:, 1], scale)
     leader = _LEADER_POINTS * scale.pixelsPerPoint
     edges = pixels[:, :2] - (_BODY_EDGE_MM * scale.pixelsPerMm, 0)
+    # A name goes over its body sooner than out of the view.
+    edges[:, 0] = np.maximum(edges[:, 0], leader + _LONGEST_NAME * size * scale.pixelsPerPoint)
     for name, edge, height in zip(names, edges, heights, strict=True):
         if name.text:
             end = np.array([edge[0] - leader, height])

@@ -10,12 +10,12 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from vertebra_labeler.shared.base.volume import Array
 
-Colour = Sequence[float]  # Red, green and blue, from 0 to 1.
+Colour = Sequence[float] | Array  # Red, green and blue, from 0 to 1.
 
 _LAYER = 1  # Segmentations are in layer 0, where they would cover anything added before them.
 _USUAL_DPI = 72
 _LINE_WIDTH = 1.5
-_CIRCLE = np.stack([turn(np.linspace(0, 2 * np.pi, 17)) for turn in (np.cos, np.sin)], 1)
+CIRCLE = np.stack([turn(np.linspace(0, 2 * np.pi, 25)) for turn in (np.cos, np.sin)], 1)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Drawing:
     texts: list[Text] = field(default_factory=list)
 
     def addCircle(self, centre: Array, radius: float, colour: Colour, filled: bool) -> None:
-        outline = centre[:2] + radius * _CIRCLE
+        outline = centre[:2] + radius * CIRCLE
         (self.patches if filled else self.lines).append((outline, colour))
 
 

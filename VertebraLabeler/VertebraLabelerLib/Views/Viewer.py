@@ -7,12 +7,13 @@ import numpy as np
 import slicer
 
 from SpineAndBoneLib.Geometry import centreIn3D, jumpTo, movedBetween
+from vertebra_labeler.measuring.sites import sites_of
 from vertebra_labeler.shared.base.volume import SUPERIOR, Array, swap_lps_ras, unit
 
+from ..Orientation import LONG_VIEWS, isInView, orientationOf, pixelsOf, turnViews, turnViewsBack
 from ..Review import Review
 from .Annotations import Annotations
 from .BorrowedView import isBorrowed, setHeightInView
-from .Orientation import LONG_VIEWS, isInView, orientationOf, pixelsOf, turnViews
 from .StraightView import StraightView
 
 _BONE_WINDOW_HU = (1300, 300)  # Its width and its level.
@@ -34,7 +35,7 @@ class Viewer(slicer.util.VTKObservationMixin):
         self._refreshSoon = refreshSoon
         scene = slicer.mrmlScene
         for event in (scene.StartCloseEvent, scene.StartImportEvent):
-            self.addObserver(scene, event, self._closeStraight)
+            self.addObserver(scene, event, self._restoreViews)
 
     @property
     def wasStraightReplaced(self) -> bool:
@@ -56,7 +57,7 @@ class Viewer(slicer.util.VTKObservationMixin):
 
     def showResult(self, review: Review, isFirst: bool) -> None:
         """Fills the views with the spine. A window that is set after the first result stays."""
-        self._closeStraight()
+        self._restoreViews()
         volumeNode = review.points.volumeNode
         slicer.util.setSliceViewerLayers(background=volumeNode)
         if isFirst and (display := volumeNode.GetDisplayNode()):
@@ -98,7 +99,11 @@ class Viewer(slicer.util.VTKObservationMixin):
         self._closeStraight()
         self._annotations.cleanup()
 
-    def _closeStraight(self, *_event: object) -> None:
+    def _restoreViews(self, *_event: object) -> None:
+        self._closeStraight()
+        turnViewsBack()
+
+    def _closeStraight(self) -> None:
         straight, self._annotations.straight = self._annotations.straight, None
         if straight:
             straight.close()
@@ -111,7 +116,7 @@ def _sliceNodes() -> list[Any]:
 
 def _axesOf(review: Review, level: str) -> dict[str, Array]:
     """For `turnViews`: the plane of the disc below a vertebra, and its mid-sagittal plane."""
-    centre, left, up = review.discAxes(level)
+    centre, left, up = _discAxes(review, level)
     own = swap_lps_ras([centre, centre + left, centre + up])
     world = movedBetween(review.points.volumeNode.GetParentTransformNode(), None, own)
     left, up = world[1:] - world[0]
@@ -124,3 +129,12 @@ def _axesOf(review: Review, level: str) -> dict[str, Array]:
         "Axial": np.stack([right, anterior, unit(up)], 1),
         "Sagittal": np.stack([right, forward, np.cross(right, forward)], 1),
     }
+
+
+def _discAxes(review: Review, level: str) -> tuple[Array, Array, Array]:
+    """A vertebra's LPS centre, its left, and the upward normal of the disc below it."""
+    labelling, body = review.draft.labelling, review.measurements()[level].body
+    site = sites_of(labelling)[list(labelling.centres).index(level)]
+    if body and body.lower_normal:
+        return np.array(site.centre), np.array(body.frame[0]), np.array(body.lower_normal)
+    return np.array(site.centre), np.array(site.left), unit(np.subtract(site.centre, site.below))

@@ -2,7 +2,7 @@
 
 Usage: PYTHONPATH=Testing python -m benchmarks.measures CORPUS [PART ...] [--pictures FOLDER]
 
-The parts are made, masks, steadiness and flags. Together they take about four minutes on one core.
+The parts are made, masks, steadiness and flags. Together they take about three minutes on one core.
 `--pictures` keeps the page of each scan that has a flag.
 """
 

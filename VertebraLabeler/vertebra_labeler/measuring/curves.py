@@ -74,7 +74,8 @@ def curves_of(bodies: Mapping[str, Body]) -> tuple[Curve | None, Curve | None, C
 
 def _largest_coronal(plates: Plates, levels: list[str], left: Array) -> Curve | None:
     keys = [(level, is_lower) for level in levels for is_lower in (False, True)]
-    leans = np.degrees(np.arcsin([plates[key] @ left if key in plates else np.nan for key in keys]))
+    normals = np.array([plates.get(key, np.full(3, np.nan)) for key in keys]).reshape(-1, 3)
+    leans = np.degrees(np.arcsin(normals @ left))
     if np.isfinite(leans).sum() < _FEWEST_PLATES:
         return None
     # Each leans towards the mean of the endplates on both sides of it, if they are measured.

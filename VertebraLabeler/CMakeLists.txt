@@ -71,9 +71,11 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/decoding/variants.py
   vertebra_labeler/decoding/weights.py
   vertebra_labeler/detection/__init__.py
+  vertebra_labeler/detection/bodies.py
   vertebra_labeler/detection/btrfly.py
   vertebra_labeler/detection/clarity.py
   vertebra_labeler/detection/localising.py
+  vertebra_labeler/detection/looking.py
   vertebra_labeler/detection/model.py
   vertebra_labeler/detection/observing.py
   vertebra_labeler/detection/projections.py
@@ -82,6 +84,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/evaluation/__init__.py
   vertebra_labeler/evaluation/analysis.py
   vertebra_labeler/evaluation/held_out.py
+  vertebra_labeler/evaluation/observations.py
   vertebra_labeler/evaluation/plots.py
   vertebra_labeler/evaluation/predictions.py
   vertebra_labeler/evaluation/report.py
@@ -209,6 +212,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/running/worker_jobs.py
   vertebra_labeler/shared/simulation/__init__.py
   vertebra_labeler/shared/simulation/augmentation.py
+  vertebra_labeler/shared/simulation/blanking.py
   vertebra_labeler/shared/simulation/collapse.py
   vertebra_labeler/shared/simulation/deformation.py
   vertebra_labeler/shared/simulation/drawing.py
@@ -216,8 +220,11 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/shared/simulation/mask_centres.py
   vertebra_labeler/shared/simulation/synthesis.py
   vertebra_labeler/training/__init__.py
+  vertebra_labeler/training/body_task.py
   vertebra_labeler/training/btrfly_loss.py
   vertebra_labeler/training/btrfly_task.py
+  vertebra_labeler/training/calibration.py
+  vertebra_labeler/training/decoder_fit.py
   vertebra_labeler/training/fine_tuning.py
   vertebra_labeler/training/localiser_task.py
   vertebra_labeler/training/outline_task.py
@@ -238,6 +245,9 @@ set(MODULE_PYTHON_RESOURCES
   vertebra_labeler/measuring/weights/outline.json
   vertebra_labeler/measuring/weights/outline.safetensors
   vertebra_labeler/weights/MODEL_CARD.md
+  vertebra_labeler/weights/body.cases.json
+  vertebra_labeler/weights/body.json
+  vertebra_labeler/weights/body.safetensors
   vertebra_labeler/weights/btrfly.cases.json
   vertebra_labeler/weights/btrfly.json
   vertebra_labeler/weights/btrfly.safetensors

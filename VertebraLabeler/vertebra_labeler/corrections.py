@@ -90,6 +90,12 @@ class Draft:
         return assess(self.evidence, self._constraints(), self._numbering(), confirmed)
 
     @property
+    def spine(self) -> tuple[str, ...]:
+        """All the levels that the draft implies, in view or not, from the head down."""
+        shown = counts_of(Count.of(self.evidence, self._constraints(), self._numbering()).levels)
+        return level_names(self.thoracic or shown[0], self.lumbar or shown[1])
+
+    @property
     def is_corrected(self) -> bool:
         """Whether it holds any work of the user's."""
         return self.reviewed or self._constraints() != Constraints()
@@ -157,8 +163,7 @@ class Draft:
         """The draft with every name moved `steps` levels down the spine, or up if negative."""
         if not self.marks:
             return self
-        shown = counts_of(Count.of(self.evidence, self._constraints(), self._numbering()).levels)
-        names = level_names(self.thoracic or shown[0], self.lumbar or shown[1])
+        names = self.spine
         marks = []
         nameless = self.nameless
         for mark in self.marks:

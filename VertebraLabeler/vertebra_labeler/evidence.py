@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -117,6 +118,11 @@ class Evidence:
             return interpolated(along, knots, values)
         return np.interp(along, knots, values)
 
+    @property
+    def body_rows(self) -> Array:
+        """Whether the column of vertebral bodies is seen in each row."""
+        return self.body >= _SEEN
+
     def shows_body(self, along: Array) -> Array:
         """Whether the column of vertebral bodies is seen at each distance down the line."""
         return self.at(along, self.body) >= _SEEN
@@ -129,13 +135,14 @@ class Evidence:
         """Whether the scan's edge cuts a body that is centred at each distance down the line."""
         heights = along[:, None] + _BODY_PITCHES * self.at(along, self.pitch)[:, None]
         is_outside = self.at(heights, self.depth) < 0
-        return (is_outside | (self.at(heights, self.section) < _WHOLE_SHARE)).any(1)
+        is_lacking: Array = is_outside | (self.at(heights, self.section) < _WHOLE_SHARE)
+        return is_lacking.sum(1) > 0
 
 
 _ROW_FIELDS = [field.name for field in fields(Evidence) if field.type is Array]
 
 
-def unchecked_rows(depth: Array) -> dict[str, Array]:
+def unchecked_rows(depth: Array) -> dict[str, Any]:
     """The rows of evidence that has not been checked for bodies, which format 1 never was."""
     return {name: np.ones_like(depth) for name in ("body", "section", "flank")}
 

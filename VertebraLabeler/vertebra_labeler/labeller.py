@@ -6,16 +6,12 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
-from .centre_line import CentreLine
 from .decoding import decode
-from .decoding.search import find_numbering
 from .detection.clarity import sighting_of
-from .detection.localising import LINE_MARGIN_MM, Spine, localise
+from .detection.localising import Spine, localise
+from .detection.looking import look_at
 from .detection.model import NETWORKS, SHIPPED_MODEL
-from .detection.observing import DEFAULT_THRESHOLD, observe, observe_upright
-from .detection.projections import spine_region
+from .detection.observing import DEFAULT_THRESHOLD
 from .detection.spacing import NO_STRETCH, fit_spacing, stretched
 from .errors import ScanError
 from .evidence import Evidence
@@ -23,12 +19,10 @@ from .labelling import Labelling
 from .shared.base.centre_checks import check_centres
 from .shared.base.model_files import digest_of
 from .shared.base.scan_checks import check_scan
-from .shared.base.volume import Centres, Volume, unit
+from .shared.base.volume import Centres, Volume
 from .shared.nets.loading import LoadedNetworks
 
 __all__ = ["Labeller"]
-
-_BACK_TO_FRONT_COSINE = -0.7  # Over 135 degrees, so that lying on one side is no fault.
 
 
 class Labeller:
@@ -58,12 +52,15 @@ class Labeller:
         reduced_precision: bool = True,
     ):
         folder = Path(model or SHIPPED_MODEL)
-        self.networks = LoadedNetworks(folder, NETWORKS, device, reduced_precision)
+        # The check for bodies does not depend on the other networks, so a model may lack its own.
+        borrowed = {} if (folder / "body.json").exists() else {"body": SHIPPED_MODEL}
+        self.networks = LoadedNetworks(folder, NETWORKS, device, reduced_precision, borrowed)
         self.digest = digest_of(folder)
 
     def load(self) -> str:
         """Reads the networks now, and not at the first scan. Returns the model's digest."""
-        self.networks.compute(lambda: [self.networks[n] for n in ("localiser", self.network_name)])
+        names = ("localiser", self.network_name, "body")
+        self.networks.compute(lambda: [self.networks[name] for name in names])
         return self.digest
 
     def label(self, scan: Volume, threshold: float = DEFAULT_THRESHOLD) -> Labelling:
@@ -93,7 +90,10 @@ class Labeller:
         """The first half of `label`: what the networks see, or None if the scan has no spine."""
         with _naming_the_scan():
             check_scan(scan)
-            return self.networks.compute(lambda: self._checked_evidence(scan, threshold))
+            evidence = self.networks.compute(lambda: self._checked_evidence(scan, threshold))
+        if evidence is None or not evidence.body_rows.any():
+            return None
+        return replace(evidence, model=self.digest)
 
     def check(self, scan: Volume, centres: Centres | None = None) -> None:
         """Makes the checks of `label`, more quickly, and checks any given centres.
@@ -122,7 +122,7 @@ class Labeller:
 
     def _checked_evidence(self, scan: Volume, threshold: float) -> Evidence | None:
         """The evidence under the header's spacing or, for a small patient, in an enlarged scan."""
-        evidence = self._evidence(scan, threshold)
+        evidence = look_at(self.networks, scan, threshold)
         if evidence and sighting_of(evidence).is_plain_adult:
             return evidence
         scan = scan.reoriented()
@@ -130,21 +130,8 @@ class Labeller:
         if fit.stretch == NO_STRETCH:
             return evidence and replace(evidence, spacing_in_doubt=fit.in_doubt)
         seen = stretched(scan, fit.stretch)
-        evidence = self._evidence(seen, threshold)
+        evidence = look_at(self.networks, seen, threshold)
         return evidence and evidence.transformed(lambda points: scan.to_lps(seen.to_index(points)))
-
-    def _evidence(self, scan: Volume, threshold: float) -> Evidence | None:
-        btrfly = self.networks["btrfly"]
-        spine = self.find_spine(scan)
-        if spine is None:
-            return None
-        line = spine.line()
-        region = spine_region(scan, line.points)
-        line, first = observe_upright(btrfly, region, line, threshold)
-        # A second look, along the centres just found, no longer depends on the localiser's errors.
-        line = _refitted(line.turned(-first.twist), first.evidence)
-        evidence = observe(btrfly, region, line, threshold).evidence
-        return replace(evidence, header_fault=_header_fault(line), model=self.digest)
 
 
 @contextmanager
@@ -153,21 +140,3 @@ def _naming_the_scan() -> Iterator[None]:
         yield
     except ScanError as error:
         raise ScanError(f"cannot use this scan: {error}") from error
-
-
-def _refitted(line: CentreLine, evidence: Evidence) -> CentreLine:
-    """A line through the centres that the evidence shows, if there are enough of them."""
-    centres = np.array(list(find_numbering(evidence).values()))
-    if len(centres) < 3:
-        return line
-    down = unit(line.points[-1] - line.points[0])
-    return CentreLine.through(centres, unit(line.left.mean(0)), down, 1.5 * LINE_MARGIN_MM)
-
-
-def _header_fault(line: CentreLine) -> str:
-    """How the pose in the scan's header differs from the one that the anatomy shows."""
-    faults = {
-        "upside down": line.points[-1, 2] > line.points[0, 2],
-        "back to front": unit(line.posterior.mean(0))[1] < _BACK_TO_FRONT_COSINE,
-    }
-    return " and ".join(name for name, found in faults.items() if found)

@@ -29,7 +29,8 @@ def test_a_rename_against_the_anchors_shifts_every_name_and_moves_nothing():
     assert levels(after) == run_of("C5", "L1")
     assert positions(after) == positions(before)
     assert after.labelling.anchor_disagrees
-    assert after.labelling.alternative.probability <= 0.8
+    assert [vertebra.level for vertebra in after.labelling.vertebrae if vertebra.sure] == ["T11"]
+    assert after.labelling.alternative.meaning == "11 thoracic: T12 is L1"
 
 
 def test_two_pinned_names_can_make_a_variant():

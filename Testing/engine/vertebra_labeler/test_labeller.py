@@ -9,7 +9,6 @@ from samples import SAMPLE_LEVELS
 from vertebra_labeler import label_vertebrae
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evaluation.run import evaluate_corpus
-from vertebra_labeler.evaluation.scoring import score_scan
 from vertebra_labeler.evaluation.stress import stressed
 from vertebra_labeler.labeller import Labeller
 from vertebra_labeler.reading.itk_images import to_image
@@ -76,10 +75,14 @@ def test_a_wrong_header_is_named_and_nothing_is_sure(
 
 def test_altered_copies_of_the_sample_keep_their_names(labeller, sample, sample_labelling):
     wrong, names = [], set()
-    for name, (scan, centres) in stressed(sample, sample_labelling.centres, seed=0):
+    for name, altered in stressed(sample, sample_labelling.centres, seed=0):
         names.add(name)
-        labelling = labeller.label(scan)
-        if not (labelling.is_estimate or score_scan(labelling, centres, scan).wholly_right):
+        labelling = labeller.label(altered.scan)
+        score = altered.score(labelling)
+        if name in ("front half", "blanked band"):  # Levels beyond the gap may be missed.
+            assert all(p.is_right or not p.sure for p in score.points), name
+            assert not any(p.is_false for p in score.points), name
+        elif not (labelling.is_estimate or score.wholly_right):
             wrong.append(name)
     assert {"spliced T13", "spliced eleven thoracic", "lying on one side"} <= names
     assert wrong == []

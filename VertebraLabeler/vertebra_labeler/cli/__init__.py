@@ -36,6 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _define_evaluate(add("evaluate", help="score a model on the held-out cases of a corpus"))
     _define_cache(add("cache", help="pack a corpus into one small file that train reads"))
     _define_train(add("train", help="train a model; the same command resumes it"))
+    _define_calibrate(add("calibrate", help="fit the decoder to models that it trains in folds"))
     _define_reproduce(
         add("reproduce", help="run the Btrfly paper's experiments; the same command resumes them")
     )
@@ -92,7 +93,7 @@ def _define_train(train: argparse.ArgumentParser) -> None:
     train.set_defaults(command=commands.train)
     add_train_options(train)
     train.add_argument(
-        "--network", choices=["localiser", "btrfly", "paper"], help="train only this one"
+        "--network", choices=["localiser", "btrfly", "body", "paper"], help="train only this one"
     )
     train.add_argument("--preset", choices=PRESET_NAMES, default="default")
     train.add_argument(
@@ -102,6 +103,15 @@ def _define_train(train: argparse.ArgumentParser) -> None:
         help="hold out this fold in place of the validation split",
     )
     _add_training_options(train)
+
+
+def _define_calibrate(calibrate: argparse.ArgumentParser) -> None:
+    calibrate.set_defaults(command=commands.calibrate)
+    calibrate.add_argument("data", type=Path, help="a corpus folder")
+    calibrate.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    calibrate.add_argument("--settings", type=Path, metavar="FILE.toml", help="for the folds")
+    add_recipe_options(calibrate)
+    add_device_option(calibrate)
 
 
 def _define_reproduce(reproduce: argparse.ArgumentParser) -> None:

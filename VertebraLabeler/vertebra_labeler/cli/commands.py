@@ -106,6 +106,14 @@ def train(
     say_written(output)
 
 
+def calibrate(data: Path, output: Path, device: str, **options: Any) -> None:
+    from vertebra_labeler.training import calibration
+    from vertebra_labeler.training.recipes import CALIBRATION
+
+    print(calibration.calibrate(data, output, _take_recipe(CALIBRATION, options), device))
+    say_written(output / calibration.WEIGHTS_FILE)
+
+
 def reproduce(localiser: Path | Literal[True] | None, **options: Any) -> None:
     from vertebra_labeler.paper.settings import PRESETS
 

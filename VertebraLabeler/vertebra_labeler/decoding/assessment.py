@@ -6,7 +6,7 @@ import numpy as np
 
 from vertebra_labeler.constraints import Constraints, Pin
 from vertebra_labeler.evidence import Evidence
-from vertebra_labeler.labelling import Labelling, Numbering, Vertebra
+from vertebra_labeler.labelling import Alternative, Labelling, Numbering, Vertebra
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 from vertebra_labeler.shared.base.volume import Array
 from vertebra_labeler.wording import PINNED, basis_of
@@ -77,7 +77,7 @@ def assess(
         readings = [*support.readings, *likely]
     is_open = np.isin(list(numbering), [*differing(evidence, count, readings)])
     is_open |= np.array([footing != Footing.ANCHORED for footing in footings])
-    offers = ()
+    offers: tuple[Alternative, ...] = ()
     if is_open.any():
         probability = float(np.median(confidences[is_open]))
         offers = as_offers(count, constraints, readings, rivals, probability)
@@ -124,5 +124,8 @@ def _level_probabilities(
         return np.zeros((len(along), len(ALL_LEVELS)))
     reach = SAME_VERTEBRA_PITCHES * evidence.at(along, evidence.pitch)
     near = (np.abs(candidates.along - along[:, None]) < reach[:, None]) & candidates.seen
+    # A vertebra is no likelier than its body, unless the user has vouched for it.
+    is_pin = np.array([pin is not None for pin in candidates.pins])
+    near = near * np.maximum(evidence.at(candidates.along, evidence.body), is_pin)
     is_level = np.equal.outer([state.level for state in candidates.lattice.states], ALL_LEVELS)
     return near @ candidates.lattice.marginals().T @ is_level

@@ -25,7 +25,9 @@ class Count:
 
     @classmethod
     def of(cls, evidence: Evidence, constraints: Constraints, numbering: Numbering) -> Count:
-        """The count behind a numbering, which must have a point."""
+        """The count behind a numbering."""
+        if not numbering:
+            return cls({}, ())
         named = {*numbering}
         declared = constraints.counts()
         # These pairs of names are a variant's, unless the usual vertebra lies unseen between them.

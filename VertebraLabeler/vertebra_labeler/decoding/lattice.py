@@ -1,5 +1,6 @@
 """The best path and the marginal probabilities over (state, candidate position) pairs."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,13 +12,26 @@ from vertebra_labeler.shared.base.volume import Array
 from .spine_states import State
 
 IMPOSSIBLE = -1e9  # Finite, so that sums and differences of scores stay numbers.
-_NEGLIGIBLE = -60  # Scores this far below the best add nothing, and would underflow slowly.
+# Scores this far below the best add nothing, and their products would underflow slowly.
+_NEGLIGIBLE = -600
+_NEGLIGIBLE_STEP = -100
 
 
-def _log_sum(scores: Array, axis: int) -> Array:
+def _log_sum(scores: Array) -> float:
     """The logarithm of the sum of the scores' exponentials."""
-    top = scores.max(axis, keepdims=True)
-    return top.squeeze(axis) + np.log(np.exp(np.maximum(scores - top, _NEGLIGIBLE)).sum(axis))
+    top = scores.max()
+    return float(top + np.log(_exp(scores - top, _NEGLIGIBLE).sum()))
+
+
+def _exp(scores: Array, least: float) -> Array:
+    return np.exp(np.maximum(scores, least)) * (scores > least)
+
+
+def _log_product(scores: Array, matrix: Array) -> Array:
+    """The logarithm of the scores' exponentials times the matrix."""
+    top = scores.max()
+    sums = _exp(scores - top, _NEGLIGIBLE) @ matrix
+    return np.log(sums, out=np.full_like(sums, IMPOSSIBLE), where=sums > 0) + top
 
 
 @dataclass(frozen=True)
@@ -32,7 +46,8 @@ class Lattice:
 
     def best_path(self) -> list[tuple[int, int]]:
         """The (state, candidate) pairs of the likeliest spine, from the head down."""
-        best = self._forward(np.max)
+        sources = np.maximum(self._sources, 0)
+        best = self._forward(np.maximum, lambda above: (above[sources] + self.steps).max(0))
         state, candidate = map(int, np.unravel_index((best + self.last).argmax(), best.shape))
         path = [(state, candidate)]
         while (parents := list(self.states[state].parents)) and candidate:
@@ -47,35 +62,45 @@ class Lattice:
 
     def log_total(self) -> float:
         """The logarithm of the sum of all spines' exponentiated scores."""
-        return float(_log_sum((self._forward(_log_sum) + self.last).ravel(), 0))
+        return _log_sum(self._sums() + self.last)
 
     def marginals(self) -> Array:
         """The probability that the spine has each state at each candidate."""
-        before = self._forward(_log_sum)
+        before = self._sums()
         after = self.last.copy()
-        count = self.nodes.shape[1]
-        backs = np.arange(len(self.steps))[:, None]
-        later = np.minimum(np.arange(count) + backs + 1, count - 1)
-        leaving = np.where(
-            np.arange(count) + backs + 1 < count, self.steps[backs, later], IMPOSSIBLE
-        )
         for index, state in reversed(list(enumerate(self.states))):
-            onward = _log_sum((after[index] + self.nodes[index])[later] + leaving, 0) + state.enter
+            onward = _log_product(after[index] + self.nodes[index], self._odds.T) + state.enter
             for parent in state.parents:
                 after[parent] = np.logaddexp(after[parent], onward)
-        return np.exp(before + after - _log_sum((before + self.last).ravel(), 0))
+        return np.exp(before + after - _log_sum(before + self.last))
 
-    def _forward(self, combine: Callable[[Array, int], Array]) -> Array:
-        """For each (state, candidate), the combined score of all paths that lead to it."""
-        earlier = np.maximum(
-            np.arange(self.nodes.shape[1]) - np.arange(len(self.steps))[:, None] - 1, 0
-        )
+    @property
+    def _sources(self) -> Array:
+        """The candidate that each of `steps` comes from; negative if there is none."""
+        return np.arange(self.nodes.shape[1]) - np.arange(len(self.steps))[:, None] - 1
+
+    @functools.cached_property
+    def _odds(self) -> Array:
+        """The steps' exponentials as a (from, to) matrix, which makes their sums one product."""
+        backs, targets = np.nonzero(self._sources >= 0)
+        odds = np.zeros((self.nodes.shape[1],) * 2)
+        odds[targets - backs - 1, targets] = _exp(self.steps[backs, targets], _NEGLIGIBLE_STEP)
+        return odds
+
+    def _sums(self) -> Array:
+        return self._forward(np.logaddexp, lambda above: _log_product(above, self._odds))
+
+    def _forward(self, combine: np.ufunc, step: Callable[[Array], Array]) -> Array:
+        """For each (state, candidate), the combined score of all paths that lead to it.
+
+        `step` takes the scores of one vertebra to those of arriving at the next.
+        """
         scores = self.first + self.nodes
         for index, state in enumerate(self.states):
             if state.parents:
-                above = combine(scores[list(state.parents)], 0)
-                arriving = combine(above[earlier] + self.steps, 0) + state.enter + self.nodes[index]
-                scores[index] = combine(np.stack([scores[index], arriving]), 0)
+                above = functools.reduce(combine, (scores[parent] for parent in state.parents))
+                arriving = step(above) + state.enter + self.nodes[index]
+                scores[index] = combine(scores[index], arriving)
         if (scores + self.last).max() < IMPOSSIBLE / 2:
             raise ConstraintError("no possible spine fits these corrections")
         return scores

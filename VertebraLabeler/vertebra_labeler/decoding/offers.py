@@ -99,7 +99,8 @@ def as_offers(
     points = list(count.numbering)
     counts = count.counts(constraints)
     others = []
-    for other, level, name, reason in readings:
+    for reading in readings:
+        other, level, name = reading.count, reading.level, reading.name
         other_counts = other.counts(constraints)
         headline = _differences(other_counts, counts) or _span(other)
         others.append(
@@ -108,7 +109,7 @@ def as_offers(
                 pin=Pin(count.numbering[level], name),
                 replaces=level,
                 centres=other.numbering,
-                meaning=f"{headline}: {level} is {reason or name}",
+                meaning=f"{headline}: {level} is {reading.reason or name}",
                 counts=other_counts,
             )
         )

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from vertebra_labeler.centre_line import PIXEL_MM
-from vertebra_labeler.constraints import UNCONSTRAINED, Constraints, Pin, Position, as_position
+from vertebra_labeler.constraints import UNCONSTRAINED, Constraints, Pin, as_position
 from vertebra_labeler.evidence import Evidence
 from vertebra_labeler.labelling import Numbering
 from vertebra_labeler.shared.base.levels import counts_of
+from vertebra_labeler.shared.base.volume import Array
 from vertebra_labeler.wording import FIRST_RIB, LAST_RIB, SACRUM
 
 from .anchors import find_anchors
@@ -56,11 +57,14 @@ def _best_count(evidence: Evidence, candidates: Candidates) -> Count:
         if pin := candidates.pins[index]:
             numbering[levels[-1]] = pin.position
         elif candidates.seen[index]:
-            numbering[levels[-1]] = _centre_near(evidence, candidates.along[index])
+            along = _peak_near(evidence, candidates.along[index])
+            # The peak may lie just past the last row that has a body.
+            if evidence.shows_body(along).all():
+                numbering[levels[-1]] = as_position(evidence.at(along, evidence.points)[0].round(2))
     return Count(numbering, tuple(levels))
 
 
-def _centre_near(evidence: Evidence, along: float) -> Position:
+def _peak_near(evidence: Evidence, along: float) -> Array:
     """The sub-pixel centre: the centroid of the level-agnostic peak, kept inside the scan."""
     rows = np.arange(len(evidence.points)) * PIXEL_MM
     peak = along
@@ -72,4 +76,4 @@ def _centre_near(evidence: Evidence, along: float) -> Position:
     inside = rows[evidence.depth > 0]
     if len(inside):
         peak = np.clip(peak, inside[0], inside[-1])
-    return as_position(evidence.at(np.array([peak]), evidence.points)[0].round(2))
+    return np.array([peak])

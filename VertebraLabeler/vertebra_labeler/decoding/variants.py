@@ -5,7 +5,7 @@ So each variant can also be read as the usual count, with a junction one vertebr
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from vertebra_labeler.constraints import Constraints
 from vertebra_labeler.shared.base.levels import (
@@ -18,7 +18,8 @@ from vertebra_labeler.shared.base.levels import (
 from .count import Count
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True)
+class Reading:
     """Another count of the same spine."""
 
     count: Count

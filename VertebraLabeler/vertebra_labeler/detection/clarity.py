@@ -1,13 +1,14 @@
 """How plainly the Btrfly saw a spine. It sees one plainly only at about a human's proportions."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vertebra_labeler.centre_line import PIXEL_MM
 from vertebra_labeler.decoding.search import find_numbering
-from vertebra_labeler.evidence import Evidence
+from vertebra_labeler.evidence import Evidence, unchecked_rows
 from vertebra_labeler.shared.base.vertebra_geometry import adult_pitch
 
 # These were set on the corpus's training split. True scans have a clarity of about 0.9, and scans
@@ -51,7 +52,8 @@ class Sighting(NamedTuple):
 
 def sighting_of(evidence: Evidence) -> Sighting:
     """Clarity is how far the centres stand out from the discs, times the level maps' height."""
-    numbering = find_numbering(evidence)
+    # Dropping the points that have no body would hide how badly the spine was seen.
+    numbering = find_numbering(replace(evidence, **unchecked_rows(evidence.depth)))
     if len(numbering) < 2:
         return Sighting(vertebrae=len(numbering))
     centres = evidence.along(np.array(list(numbering.values())))

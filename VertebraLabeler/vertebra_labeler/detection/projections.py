@@ -30,14 +30,18 @@ def spine_region(scan: Volume, points: Array) -> Volume:
     return binned_for(scan.around(points, REACH_MM + _SPARE_MM), PIXEL_MM)
 
 
-def straighten(region: Volume, line: CentreLine) -> torch.Tensor:
-    """Hounsfield units on a (row, posterior, left) grid."""
-    offsets = to_tensor(column_offsets())
+def section_points(line: CentreLine, posterior_mm: Array, left_mm: Array) -> torch.Tensor:
+    """The (row, posterior, left, 3) LPS points that lie at these offsets from the line."""
     points, left, posterior = (
         to_tensor(part.T)[..., None] for part in (line.points, line.left, line.posterior)
     )
-    grid = (points + offsets * posterior)[..., None] + (offsets * left)[:, :, None]
-    return sample(region, grid.permute(1, 2, 3, 0))
+    behind, beside = points + to_tensor(posterior_mm) * posterior, to_tensor(left_mm) * left
+    return (behind[..., None] + beside[:, :, None]).permute(1, 2, 3, 0)
+
+
+def straighten(region: Volume, line: CentreLine) -> torch.Tensor:
+    """Hounsfield units on a (row, posterior, left) grid."""
+    return sample(region, section_points(line, column_offsets(), column_offsets()))
 
 
 def project(straight: torch.Tensor) -> torch.Tensor:

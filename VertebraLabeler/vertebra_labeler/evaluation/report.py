@@ -40,6 +40,12 @@ def format_report(report: Mapping[str, Any]) -> str:
     parts += [f"Wrong: {name}. {result}" for name, result in report["wrong_scans"].items()]
     if report["analysis"]:
         parts += _analysis_tables(report)
+    return "\n\n".join([*parts, format_conditions(report)])
+
+
+def format_conditions(report: Mapping[str, Any]) -> str:
+    """The tables of a report's altered scans, if it has any, and of its calibration."""
+    parts = []
     if report["stress"]:
         columns = {key: _NAMING[key] for key in ("vertebrae", "identified_percent")} | _TRUST
         parts.append(

@@ -33,10 +33,9 @@ from .scoring import (
     calibration,
     identified_over_distance,
     precision_and_recall,
-    score_scan,
     summarise,
 )
-from .stress import stressed
+from .stress import Labelled, stressed
 
 Loader = Callable[[Path | None, str], Labeller]  # Takes a model's folder and a device.
 
@@ -126,7 +125,7 @@ class _Tally:
         if case.group == "limbs":
             self.spineless[case.name] = len(labelling.vertebrae)
         elif truth:
-            score = _score(labelling, truth, scan, case.levels_sure)
+            score = _score(labelling, Labelled(scan, truth), case.levels_sure)
             self.scores.append(score)
             if case.levels_sure and not score.wholly_right:
                 self.wrong[case.name] = labelling.summary()
@@ -137,12 +136,12 @@ class _Tally:
     def add_altered_copies(
         self, case: Case, labeller: Labeller, truth: Centres, scan: Volume, threshold: float
     ) -> None:
-        for condition, (copy, centres) in stressed(scan, truth, zlib.crc32(case.name.encode())):
+        for condition, copy in stressed(scan, truth, zlib.crc32(case.name.encode())):
             try:
-                labelling = labeller.label(copy, threshold)
+                labelling = labeller.label(copy.scan, threshold)
             except ScanError:
                 labelling = Labelling()  # A copy that is refused has had none of its levels named.
-            self.altered[condition].append(_score(labelling, centres, copy))
+            self.altered[condition].append(_score(labelling, copy))
 
     def report(self) -> dict[str, Any]:
         return {
@@ -158,25 +157,24 @@ class _Tally:
         }
 
 
-def _score(
-    labelling: Labelling, truth: Centres, scan: Volume, levels_sure: bool = True
-) -> ScanScore:
+def _score(labelling: Labelling, truth: Labelled, levels_sure: bool = True) -> ScanScore:
     """A scan's score, with whether one correction would make it wholly right."""
-    score = score_scan(labelling, truth, scan, levels_sure)
-    fixable = not score.wholly_right and _one_rename_fixes(labelling, truth, scan)
+    score = truth.score(labelling, levels_sure)
+    fixable = not score.wholly_right and _one_rename_fixes(labelling, truth)
     return replace(score, one_rename_fixes=fixable)
 
 
-def _one_rename_fixes(labelling: Labelling, truth: Centres, scan: Volume) -> bool:
+def _one_rename_fixes(labelling: Labelling, truth: Labelled) -> bool:
     """Whether giving some wrongly named point its true name makes the scan wholly right."""
-    if labelling.evidence is None or not truth:
+    centres = truth.centres
+    if labelling.evidence is None or not centres:
         return False
     draft = Draft.start(labelling.evidence)
     for mark in draft.marks:
-        name = min(truth, key=lambda level: math.dist(truth[level], mark.position))
+        name = min(centres, key=lambda level: math.dist(centres[level], mark.position))
         if name == mark.level:
             continue
         with suppress(ConstraintError):
-            if score_scan(draft.renamed(mark.level, name).labelling, truth, scan).wholly_right:
+            if truth.score(draft.renamed(mark.level, name).labelling).wholly_right:
                 return True
     return False

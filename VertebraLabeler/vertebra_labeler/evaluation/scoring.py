@@ -1,7 +1,7 @@
 """Identification rate, distances and false points."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,7 @@ class TrueVertebra:
 class PredictedPoint:
     """How one predicted centre compares with the truth."""
 
+    level: str
     confidence: float
     sure: bool
     is_false: bool  # No true centre of any name is near it.
@@ -58,11 +59,16 @@ class ScanScore:
 
 
 def score_scan(
-    labelling: Labelling, truth: Centres, scan: Volume | None, levels_sure: bool = True
+    labelling: Labelling,
+    truth: Centres,
+    scan: Volume | None,
+    levels_sure: bool = True,
+    borderline: Collection[str] = (),
 ) -> ScanScore:
     """Compares one scan's labels with its true centres.
 
     `scan` gives the ends, so it should be without its empty slices. With None, there are no ends.
+    The `borderline` levels lie at another edge of the data, and count as those at the ends do.
     """
 
     def at_end(position: Array) -> bool:
@@ -79,14 +85,24 @@ def score_scan(
         if gaps.get(vertebra.level) == nearest:
             nearest_to_own.add(vertebra.level)
         is_right = vertebra.level in nearest_to_own and nearest <= IDENTIFIED_MM
-        if not at_end(position):
+        is_borderline = any(gaps[level] <= FALSE_POINT_MM for level in borderline)
+        if not (at_end(position) or is_borderline):
             points.append(
                 PredictedPoint(
-                    vertebra.confidence, vertebra.sure, nearest > FALSE_POINT_MM, is_right
+                    vertebra.level,
+                    vertebra.confidence,
+                    vertebra.sure,
+                    nearest > FALSE_POINT_MM,
+                    is_right,
                 )
             )
     truths = [
-        TrueVertebra(level, distances.get(level), level in nearest_to_own, at_end(centre))
+        TrueVertebra(
+            level,
+            distances.get(level),
+            level in nearest_to_own,
+            at_end(centre) or level in borderline,
+        )
         for level, centre in truth.items()
     ]
     return ScanScore(truths, points, levels_sure)

@@ -1,22 +1,44 @@
 """Seeded, altered copies of real scans. Figures on them show robustness, not accuracy."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
 
+from vertebra_labeler.labelling import Labelling
 from vertebra_labeler.shared.base.levels import counts_of, level_names, region_of
-from vertebra_labeler.shared.base.volume import Array, Centres, Volume
+from vertebra_labeler.shared.base.volume import POSTERIOR, SUPERIOR, Array, Centres, Volume, unit
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 from vertebra_labeler.shared.nets.resampling import binned_for, grid_points, sample
 from vertebra_labeler.shared.simulation.augmentation import add_metal, with_noise
+from vertebra_labeler.shared.simulation.blanking import (
+    Keep,
+    blanked,
+    canal_of,
+    half_space,
+    outside_band,
+    with_tube,
+)
 from vertebra_labeler.shared.simulation.deformation import rotation, unbent
 
-Labelled = tuple[Volume, Centres]
+from .scoring import FALSE_POINT_MM, SCAN_END_MM, ScanScore, score_scan
 
 _CROP_MM = 150
+_CORD_TUBE_MM = 11
 _ANCHOR_PAIRS = (("C1", "C2"), ("C7", "T1"), ("T12", "L1"), ("L5", "S1"))
+
+
+class Labelled(NamedTuple):
+    """A scan and its true centres."""
+
+    scan: Volume
+    centres: Centres
+    borderline: tuple[str, ...] = ()  # The levels that lie at an edge which the alteration made.
+
+    def score(self, labelling: Labelling, levels_sure: bool = True) -> ScanScore:
+        return score_scan(labelling, self.centres, self.scan, levels_sure, self.borderline)
 
 
 def stressed(scan: Volume, centres: Centres, seed: int) -> Iterator[tuple[str, Labelled]]:
@@ -36,9 +58,9 @@ def _points(centres: Centres) -> Array:
 
 def _inside(scan: Volume, centres: Centres) -> Labelled:
     """The scan, with those of the centres that lie inside it."""
-    return scan, {
-        level: point for level, point in centres.items() if scan.depth_of(point).min() > 0
-    }
+    return Labelled(
+        scan, {level: point for level, point in centres.items() if scan.depth_of(point).min() > 0}
+    )
 
 
 def _slab(
@@ -77,13 +99,13 @@ def _thick_slices(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labe
 
 
 def _noise(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
-    yield with_noise(scan, 50, random), centres
+    yield Labelled(with_noise(scan, 50, random), centres)
 
 
 def _metal(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
     scan = scan.with_voxels(scan.voxels.copy())
     add_metal(scan, _points(centres), random)
-    yield scan, centres
+    yield Labelled(scan, centres)
 
 
 def _scoliosis(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
@@ -108,7 +130,7 @@ def _posed(scan: Volume, centres: Centres, linear: Array) -> Labelled:
     move = np.eye(4)
     move[:3, :3] = linear
     posed = Volume(scan.voxels, move @ scan.affine).reoriented()
-    return posed, {level: linear @ point for level, point in centres.items()}
+    return Labelled(posed, {level: linear @ point for level, point in centres.items()})
 
 
 def _rotations(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
@@ -130,13 +152,57 @@ def _gantry_tilt(scan: Volume, centres: Centres, random: Generator) -> Iterator[
     affine[2, 1] += shear * affine[1, 1]
     affine[2, 3] += shear * (affine[1, 3] - _points(centres)[:, 1].mean())
     tilted = Volume(scan.voxels, affine)
-    yield _inside(tilted.with_voxels(to_array(sample(scan, grid_points(tilted)))), centres)
+    tilted, kept, _ = _inside(
+        tilted.with_voxels(to_array(sample(scan, grid_points(tilted)))), centres
+    )
+    # The scan's own ends now run through the grid, with air beyond them.
+    at_ends = tuple(level for level in kept if scan.depth_of(kept[level])[0] < SCAN_END_MM)
+    yield Labelled(tilted, kept, at_ends)
 
 
 def _field_edge(scan: Volume, centres: Centres, _: Generator) -> Iterator[Labelled]:
     """The scan with its field ending 20 mm behind the rearmost centre, and 30 mm to one side."""
     _, back, side = scan.to_index(_points(centres)).max(0) + np.array([0, 20, 30]) / scan.spacing
-    yield scan.cropped((0, 0, 0), (scan.shape[0], back, side)), centres
+    yield Labelled(scan.cropped((0, 0, 0), (scan.shape[0], back, side)), centres)
+
+
+def _with_kept_centres(scan: Volume, centres: Centres, keep: Keep) -> Labelled:
+    """The scan, which holds only what `keep` does, with the centres that it may still show."""
+    depths = dict(zip(centres, keep(to_tensor(_points(centres))).tolist(), strict=True))
+    kept = {level: centres[level] for level in centres if depths[level] > -FALSE_POINT_MM}
+    return Labelled(scan, kept, tuple(level for level in kept if depths[level] < SCAN_END_MM))
+
+
+def _front_half(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    """The scan with its field ending at about the middle of the bodies, as a cardiac one may."""
+    edge = np.median(_points(centres), axis=0) + random.uniform(-10, 10) * POSTERIOR
+    front = scan.cropped((0, 0, 0), (scan.shape[0], scan.to_index(edge)[1], scan.shape[2]))
+    back = front.to_lps(front.shape - 0.5)
+    inward = -unit(np.linalg.inv(front.affine)[1, :3])
+    yield _with_kept_centres(front, centres, half_space(back, inward))
+
+
+def _blanked(scan: Volume, centres: Centres, keep: Keep, shown: Keep) -> Labelled:
+    """The scan with air outside `shown`, and the centres that `keep` leaves it."""
+    voxels = blanked(to_tensor(scan.voxels), shown(grid_points(scan)), scan.spacing.min())
+    return _with_kept_centres(scan.with_voxels(to_array(voxels)), centres, keep)
+
+
+def _blanked_band(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    """The scan with air for 30 to 60 mm of its slices, somewhere between its end vertebrae."""
+    if len(centres) > 4:
+        middle = random.choice(_points(centres)[2:-2]) + random.uniform(-10, 10) * SUPERIOR
+        keep = outside_band(middle, SUPERIOR, random.uniform(30, 60))
+        yield _blanked(scan, centres, keep, keep)
+
+
+def _blanked_but_the_cord(scan: Volume, centres: Centres, random: Generator) -> Iterator[Labelled]:
+    """The scan with air below some level, but for a tube round the cord."""
+    if len(centres) > 4:
+        points = _points(centres)
+        edge = random.choice(points[3:-1]) + random.uniform(-10, 10) * SUPERIOR
+        keep = half_space(edge, SUPERIOR)
+        yield _blanked(scan, centres, keep, with_tube(keep, canal_of(points), _CORD_TUBE_MM))
 
 
 def _spliced(level: str, copies: int, needed: tuple[str, str]) -> Callable[..., Iterator[Labelled]]:
@@ -166,7 +232,7 @@ def _spliced(level: str, copies: int, needed: tuple[str, str]) -> Callable[..., 
             moved = np.r_[points[: index + 1], points[index:] + shift]
         else:
             moved = np.r_[points[:index], points[index + 1 :] + shift]
-        yield (
+        yield Labelled(
             grid.with_voxels(to_array(sample(scan, source))).without_empty_slices(),
             dict(zip(names, moved, strict=False)),
         )
@@ -189,4 +255,8 @@ _CONDITIONS: dict[str, Callable[[Volume, Centres, Generator], Iterator[Labelled]
     "spliced L6": _spliced("L3", 2, ("T12", "S1")),
     "spliced T13": _spliced("T7", 2, ("T1", "L1")),
     "spliced eleven thoracic": _spliced("T7", 0, ("T1", "L1")),
+    "spliced four lumbar": _spliced("L3", 0, ("T12", "S1")),
+    "front half": _front_half,
+    "blanked band": _blanked_band,
+    "blanked but for the cord": _blanked_but_the_cord,
 }

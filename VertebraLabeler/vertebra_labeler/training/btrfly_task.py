@@ -55,11 +55,11 @@ def btrfly_task(
     training = [handle for handle in training if handle.centres]
     held_out = [handle for handle in held_out if handle.centres]
     loss = partial(btrfly_loss, weights=level_weights(training, ROWS))
-    weights = _weights(training)
+    weights = case_weights(training)
     return Task("btrfly", training, held_out, weights, draw, vary, loss, validate, btrfly_maps)
 
 
-def _weights(examples: Sequence[Handle]) -> list[float]:
+def case_weights(examples: Sequence[Handle]) -> list[float]:
     """How often to draw each case. Rare levels count for more, or the neck would dominate."""
     seen = Counter(level for e in examples if e.case.group == "scans" for level in e.centres)
     return [

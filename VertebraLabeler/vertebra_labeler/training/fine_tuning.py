@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vertebra_labeler.datasets.layouts import list_sources
+from vertebra_labeler.detection.model import NETWORKS
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evaluation.held_out import without_seen
 from vertebra_labeler.evaluation.run import Loader, evaluate_corpus
@@ -38,7 +39,7 @@ def fine_tune(
     train(data, model, recipe, device=device, start=start, set_aside=aside, **options)
     if not is_first_process():
         return ""
-    copy_missing_parts(start, model)
+    copy_missing_parts(start, model, *NETWORKS)
     if not aside:
         return "No score before and after: the starting model was trained on all of these cases."
     before, after = (

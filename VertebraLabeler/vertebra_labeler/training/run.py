@@ -18,6 +18,7 @@ from vertebra_labeler.shared.fitting.settings import Recipe, recipe_text
 from vertebra_labeler.shared.fitting.task import Task
 from vertebra_labeler.shared.nets.devices import pick_device
 
+from .body_task import body_task
 from .btrfly_task import btrfly_task
 from .localiser_task import localiser_task
 from .recipes import DEFAULT_SETTINGS
@@ -39,6 +40,7 @@ class Trainable:
 TRAINABLES = {
     "localiser": Trainable(NETWORKS["localiser"], localiser_task),
     "btrfly": Trainable(NETWORKS["btrfly"], btrfly_task),
+    "body": Trainable(NETWORKS["body"], body_task),
 }
 
 

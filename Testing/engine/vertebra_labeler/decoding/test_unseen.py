@@ -41,6 +41,7 @@ def test_a_count_is_carried_across_a_band_but_is_not_sure_beyond_it():
 def test_an_unseen_last_vertebra_is_not_taken_for_a_variant(blank):
     draft = Draft.start(made_evidence("C7", "S2", blank=[blank]))
     assert (draft.labelling.unseen, draft.labelling.finding) == ((blank,), "")
+    assert list(draft.spine) == run_of("C1", "S2")
     assert draft.shifted(-1).shifted(1).labelling.unseen == (blank,)
 
 

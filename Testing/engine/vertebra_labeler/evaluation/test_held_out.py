@@ -10,6 +10,7 @@ from vertebra_labeler.datasets.layouts import list_sources
 from vertebra_labeler.detection.model import SHIPPED_MODEL
 from vertebra_labeler.errors import UserError
 from vertebra_labeler.evaluation.run import evaluate_corpus
+from vertebra_labeler.evaluation.stress import Labelled
 from vertebra_labeler.labelling import Labelling, Vertebra
 from vertebra_labeler.outputs.markups import write_markups
 from vertebra_labeler.reading.image_files import write_image_file
@@ -66,7 +67,7 @@ def test_a_case_that_only_shares_a_name_is_scored(make_corpus):
 
 def test_an_altered_copy_that_is_refused_counts_as_unnamed(make_corpus, monkeypatch):
     def in_other_units(scan, centres, _seed):
-        yield "refused", (scan.with_voxels(scan.voxels / 1000), centres)
+        yield "refused", Labelled(scan.with_voxels(scan.voxels / 1000), centres)
 
     monkeypatch.setattr("vertebra_labeler.evaluation.run.stressed", in_other_units)
     report = evaluate_corpus(make_corpus("scans/new,validation"), stress=True, device="cpu")

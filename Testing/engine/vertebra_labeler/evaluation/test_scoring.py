@@ -55,6 +55,13 @@ def test_a_vertebra_at_the_scans_end_may_be_missed_and_no_other():
     assert not score(predicted).wholly_right
 
 
+def test_a_borderline_vertebra_counts_neither_way():
+    predicted = {level: (0, z, True) for level, z in TRUTH.items() if level not in ("L2", "L3")}
+    assert not score(predicted, borderline=["L3"]).wholly_right
+    assert score(predicted | {"L4": (0, 25, True)}, borderline=["L2", "L3"]).wholly_right
+    assert not score(predicted | {"L4": (0, 35, True)}, borderline=["L2", "L3"]).wholly_right
+
+
 def test_a_scan_with_unsure_levels_counts_for_false_points_only():
     figures = summarise([score({"T1": (50, 100, True)}, levels_sure=False)])["all"]
     assert (figures["vertebrae"], figures["false_points_percent"]) == (0, 100)

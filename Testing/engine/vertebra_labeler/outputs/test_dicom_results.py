@@ -24,7 +24,9 @@ from vertebra_labeler.shared.base.volume import Volume
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 UIDS = {"StudyInstanceUID": "1.2.1", "SeriesInstanceUID": "1.2.2", "FrameOfReferenceUID": "1.2.3"}
-LABELLING = Labelling((Vertebra("T9", (1, 2, 3), 0.6, False),))
+LABELLING = Labelling(
+    (Vertebra("T9", (1, 2, 3), 0.6, False, True),), basis="Counted from the dens."
+)
 
 
 @pytest.fixture(scope="module")

@@ -18,11 +18,22 @@ Networks = Mapping[str, Callable[[Mapping[str, Any]], nn.Module]]  # Made from t
 
 
 class LoadedNetworks:
-    """The networks of the model in `folder`, by name and ready for inference."""
+    """The networks of the model in `folder`, by name and ready for inference.
 
-    def __init__(self, folder: Path, networks: Networks, device: str, reduced_precision: bool):
+    Any that `borrowed` names come from the folder that it gives.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        networks: Networks,
+        device: str,
+        reduced_precision: bool,
+        borrowed: Mapping[str, Path] | None = None,
+    ):
         self.makers = networks
         self._folder = folder
+        self._borrowed = borrowed or {}
         self._reduced_precision = reduced_precision
         self._may_use_cpu = device == "auto"
         self.device = pick_device(device, training=False)
@@ -32,7 +43,7 @@ class LoadedNetworks:
         if name not in self._loaded:
             reduced = self._reduced_precision and has_fast_bfloat16(self.device)
             self._loaded[name] = for_inference(
-                load_network(self._folder, name, self.makers),
+                load_network(self._borrowed.get(name, self._folder), name, self.makers),
                 self.device,
                 torch.bfloat16 if reduced else torch.float32,
             )

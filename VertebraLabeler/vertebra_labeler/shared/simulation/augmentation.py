@@ -14,6 +14,7 @@ from vertebra_labeler.shared.base.volume import AIR_HU, Array, Centres, Volume
 from vertebra_labeler.shared.nets.devices import to_array, to_tensor
 from vertebra_labeler.shared.nets.resampling import METAL_HU, binned
 
+from .blanking import canal_of
 from .drawing import draw_tube
 
 _SOFT_TISSUE_HU = 60  # The densest that muscle gets without contrast.
@@ -136,8 +137,7 @@ def add_lesion(scan: Volume, points: Array, random: Generator) -> None:
     behind = vertebra_frames(points)[run, 1]
     match random.integers(4):
         case 0:
-            canal = points[run] + (6 + 0.6 * sizes[:, None]) * behind
-            draw_tube(scan, canal, 6, random.uniform(250, 1200))
+            draw_tube(scan, canal_of(points)[run], 6, random.uniform(250, 1200))
         case 1:
             arches = points[run] + (22 + 0.8 * sizes[:, None]) * behind
             draw_tube(scan, arches[:4], 0.5 * sizes[0], random.uniform(-30, 50))

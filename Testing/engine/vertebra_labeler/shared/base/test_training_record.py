@@ -72,7 +72,7 @@ def test_the_shipped_record_has_the_cases_of_the_shipped_weights(part):
 
 
 def test_the_shipped_model_knows_each_scan_that_it_learnt_from(corpus):
-    names = {name for name, _ in learnt_cases(SHIPPED_MODEL, "btrfly")}
+    names = {name for part in NETWORKS for name, _ in learnt_cases(SHIPPED_MODEL, part)}
     cases = [Case(f.name, "scans", "train", True, 1) for f in (corpus / "scans").iterdir()]
     seen = seen_subjects(SHIPPED_MODEL, cases, lambda case: centres_of(case.folder(corpus)))
-    assert seen == names & {case.name for case in cases} and len(seen) == 57
+    assert seen == names & {case.name for case in cases} and len(seen) == 62

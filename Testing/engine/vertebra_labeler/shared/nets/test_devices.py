@@ -116,7 +116,8 @@ def test_a_sound_gpu_that_fails_later_hands_over_to_the_cpu():
 
 
 @pytest.mark.parametrize(
-    ("name", "shape"), [("localiser", (2, 1, 16, 16, 16)), ("btrfly", (2, 2, 8, 32, 64))]
+    ("name", "shape"),
+    [("localiser", (2, 1, 16, 16, 16)), ("btrfly", (2, 2, 8, 32, 64)), ("body", (2, 8, 32, 32))],
 )
 def test_no_layer_on_an_apple_gpu_has_its_channels_last(name, shape):
     with AppleGpu():

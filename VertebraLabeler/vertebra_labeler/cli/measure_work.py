@@ -67,6 +67,7 @@ def _figures(result: Measurements) -> dict[str, str | float]:
     curves = {"cobb": result.cobb, "kyphosis": result.kyphosis, "lordosis": result.lordosis}
     return {
         **figures_of(result.labelling),
+        "partial": " ".join(row.level for row in result.vertebrae if row.partial),
         "height_loss": " ".join(row.level for row in result.vertebrae if row.worth_a_look),
         **{f"{name}_degrees": curve.degrees if curve else "" for name, curve in curves.items()},
     }

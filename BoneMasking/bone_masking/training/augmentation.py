@@ -14,7 +14,6 @@ from vertebra_labeler.shared.simulation.drawing import draw_tube
 from .examples import Tissue
 
 DRY_SHARE = 0.12  # Of the samples that are a specimen in air.
-_GLARING_SHARE = 0.14
 _CONTRAST_HU = {
     Tissue.ARTERY: 550,
     Tissue.VEIN: 900,
@@ -32,17 +31,15 @@ def varied(scan: Volume, tissues: Array, random: Generator) -> Volume:
         (0.65, _change_bone),
         (0.35, _add_contrast),
         (0.12, _add_vessels),
-        (0.1, _add_injected_veins),
+        (0.14, _add_injected_veins),
         (0.18, _add_swallowed_contrast),
         (0.7, _calcify_cartilage),
         (0.2, _add_calcifications),
-        (0.12, _add_table),
+        (0.08, _add_table),
         (0.06, _add_metal),
     ):
         if random.random() < chance:
             change(scan, tissues, bone, random)
-    if random.random() < _GLARING_SHARE:
-        _make_bone_glare(scan, bone, random)
     return as_scanned(scan, random)
 
 
@@ -103,17 +100,6 @@ def _change_bone(scan: Volume, tissues: Array, bone: torch.Tensor, random: Gener
         )
         shift = random.uniform(-130, 60) if random.random() < 0.85 else random.uniform(100, 500)
         voxels.copy_(torch.maximum(voxels + marrow * (patchy + shift), voxels.clamp(max=-110)))
-
-
-def _make_bone_glare(scan: Volume, bone: torch.Tensor, random: Generator) -> None:
-    """Young bone under a sharp kernel, so that density alone never marks a vein."""
-    voxels = to_tensor(scan.voxels)
-    wide = _blurred(_blurred(voxels))
-    if random.random() < 0.5:
-        wide = _blurred(_blurred(_blurred(wide)))
-    voxels += (voxels - wide) * random.uniform(0.7, 2)
-    voxels += (voxels - 100).clamp_(min=0) * (3 * bone).clamp_(max=1) * random.uniform(0.2, 0.7)
-    voxels.clamp_(AIR_HU, METAL_HU)
 
 
 def _add_contrast(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
@@ -228,7 +214,7 @@ def _add_calcifications(
 
 
 def _add_table(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:
-    """Curved sheets, thick rails and wedges, and cables, in the air alone."""
+    """Curved sheets, and thick rails and wedges, in the air alone."""
     _, rows, columns = (size * step for size, step in zip(scan.shape, scan.spacing, strict=True))
     y, x = np.ogrid[0 : rows : scan.shape[1] * 1j, 0 : columns : scan.shape[2] * 1j]
     air = to_array(_blurred(_blurred(to_tensor(scan.voxels)))) < -930
@@ -242,16 +228,9 @@ def _add_table(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generat
         part = scan.with_voxels(np.zeros(scan.shape, np.float32))
         start = scan.to_lps(np.unravel_index(random.choice(np.flatnonzero(air)), air.shape))
         along = np.eye(3)[random.choice([0, 2])] * 45
-        is_cable = random.random() < 0.4
         for shift in random.normal(0, 4, (random.integers(1, 4), 3)):
-            if is_cable:
-                draw_tube(
-                    part, wandering_path(start + shift, 6, 20, random), random.uniform(1, 3), 1
-                )
-            else:
-                draw_tube(part, start + shift + np.array([-along, along]), random.uniform(3, 10), 1)
-        densest = METAL_HU if is_cable else 1100
-        scan.voxels[...] += air * part.voxels * (random.uniform(100, densest) - scan.voxels)
+            draw_tube(part, start + shift + np.array([-along, along]), random.uniform(3, 10), 1)
+        scan.voxels[...] += air * part.voxels * (random.uniform(100, 1100) - scan.voxels)
 
 
 def _add_metal(scan: Volume, tissues: Array, bone: torch.Tensor, random: Generator) -> None:

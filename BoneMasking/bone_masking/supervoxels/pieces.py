@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from vertebra_labeler.shared.base.volume import Array
 
-_FACES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+_NEIGHBOURS = np.argwhere(np.ones((3, 3, 3))) - 1
 
 
 def absorb_small_pieces(labels: Array, least_voxels: Array, takers: Array, is_cut: Array) -> None:
@@ -25,8 +25,9 @@ def absorb_small_pieces(labels: Array, least_voxels: Array, takers: Array, is_cu
         is_small[pieces[is_cut[box]]] = is_small[0] = False
         index = np.argwhere(is_small[pieces])
         owners = pieces[tuple(index.T)]
-        beside = region[tuple((index[:, None] + _FACES).clip(0, np.subtract(region.shape, 1)).T)]
-        face, voxel = np.nonzero(takers[beside] & (beside != label))
-        contact = np.zeros((len(is_small), int(beside.max(initial=0)) + 1), np.int32)
-        np.add.at(contact, (owners[voxel], beside[face, voxel]), 1)
+        contact = np.zeros((len(is_small), len(takers)), np.int32)
+        for step in _NEIGHBOURS:
+            beside = region[tuple((index + step).clip(0, np.subtract(region.shape, 1)).T)]
+            taking = takers[beside] & (beside != label)
+            np.add.at(contact, (owners[taking], beside[taking]), 1)
         region[tuple(index.T)] = np.where(contact.any(1), contact.argmax(1), label)[owners]

@@ -73,7 +73,10 @@ def assess(
         # What calibration leaves of a name's doubt is shared out as the spines share it.
         doubt = np.maximum(1 - chances, rivals.sum(1)).clip(min=np.finfo(float).tiny)
         rivals = rivals / doubt[:, None] * ((1 - confidences) * on_spine)[:, None]
-        likely = likely_readings(evidence, constraints, weights, count, rivals, support.readings)
+        is_estimate = {*footings} == {Footing.ESTIMATE}
+        likely = likely_readings(
+            evidence, constraints, weights, count, rivals, support.readings, is_estimate
+        )
         readings = [*support.readings, *likely]
     is_open = np.isin(list(numbering), [*differing(evidence, count, readings)])
     is_open |= np.array([footing != Footing.ANCHORED for footing in footings])

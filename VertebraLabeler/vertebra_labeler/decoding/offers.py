@@ -52,10 +52,12 @@ def likely_readings(
     count: Count,
     rivals: Array,
     known: Sequence[Reading],
+    is_estimate: bool,
 ) -> Iterator[Reading]:
     """The readings that follow from the likeliest rival names which `known` does not have.
 
-    `rivals` is the (point, level) probability of each name but the point's own.
+    `rivals` is the (point, level) probability of each name but the point's own. An estimate always
+    gets its likeliest rival.
     """
     points = list(count.numbering)
 
@@ -68,9 +70,10 @@ def likely_readings(
     untried = rivals.copy()
     for reading in known:
         untried[other_names(reading)] = 0
-    for _ in range(_MOST_SEARCHES):
+    for search in range(_MOST_SEARCHES):
+        least = 0 if is_estimate and not search else _PLAUSIBLE
         index, rank = divmod(int(untried.argmax()), len(ALL_LEVELS))
-        if untried[index, rank] < _PLAUSIBLE:
+        if untried[index, rank] <= least:
             return
         untried[index, rank] = 0
         pin = Pin(count.numbering[points[index]], ALL_LEVELS[rank])
@@ -84,7 +87,7 @@ def likely_readings(
         untried[other_names(reading)] = 0
         # It is no likelier than the least likely of its names. An end point may just be faint.
         chances = rivals[other_names(reading)]
-        if np.min(chances[1:-1], initial=1) >= _PLAUSIBLE / 2:
+        if np.min(chances[1:-1], initial=1) >= least / 2:
             yield reading
 
 
@@ -98,14 +101,18 @@ def as_offers(
     """The present numbering, which has that probability, and then the readings, likeliest first."""
     points = list(count.numbering)
     counts = count.counts(constraints)
+    chances = np.array([rivals[points.index(r.level), ALL_LEVELS.index(r.name)] for r in readings])
+    # Each is judged at its own vertebra, so together they may claim more than is left.
+    if chances.sum() > 1 - probability:
+        chances *= (1 - probability) / chances.sum()
     others = []
-    for reading in readings:
+    for reading, chance in zip(readings, chances.tolist(), strict=True):
         other, level, name = reading.count, reading.level, reading.name
         other_counts = other.counts(constraints)
         headline = _differences(other_counts, counts) or _span(other)
         others.append(
             Alternative(
-                probability=float(rivals[points.index(level), ALL_LEVELS.index(name)]),
+                probability=chance,
                 pin=Pin(count.numbering[level], name),
                 replaces=level,
                 centres=other.numbering,

@@ -64,6 +64,7 @@ def test_a_variant_is_stated_and_doubted_only_where_its_numberings_differ(
     assert labelling.finding == finding
     assert finding in labelling.summary()
     assert doubtful(labelling) == run_of(first_doubt, *spine[1:])
+    assert sum(numbering.probability for numbering in labelling.numberings) <= 1 + 1e-9
     present, *others = labelling.numberings
     assert list(present.centres) == run_of(*spine)
     assert {other.meaning for other in others} == meanings

@@ -54,7 +54,7 @@ def label_vertebrae(
 
 def measure_vertebrae(
     scan: ScanSource,
-    centres: Centres | None = None,
+    centres: Labelling | Centres | None = None,
     model: str | PathLike[str] | None = None,
     device: str = "auto",
     series: str | None = None,
@@ -63,8 +63,8 @@ def measure_vertebrae(
 
     Args:
         scan: The path of an image file or a DICOM folder, or a SimpleITK image.
-        centres: The LPS millimetres of vertebral bodies' centres, by level, such as a
-            `Labelling`'s `centres`. The default is to label the scan first.
+        centres: The scan's `Labelling`, which keeps its doubts, or the LPS millimetres of vertebral
+            bodies' centres by level, which count as sure. The default is to label the scan first.
         model: The folder of a trained model. The default is the shipped one.
         device: "auto", "cpu", "cuda" or "mps".
         series: Which series to read, if a DICOM folder holds several.

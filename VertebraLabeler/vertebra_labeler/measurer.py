@@ -6,12 +6,18 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
+from .constraints import Constraints, as_position
 from .decoding import decode
+from .decoding.count import Count
 from .detection.clarity import sighting_of
+from .errors import UserError
 from .labeller import Labeller
 from .labelling import Labelling, Vertebra
 from .measuring.bodies import Body
 from .measuring.examining import examine, reason_not_to_look, unmeasured
+from .measuring.gaps import runs_of, spine_of
 from .measuring.measurements import Measurements, assess
 from .measuring.outlining import NETWORKS, SHIPPED_WEIGHTS, outline
 from .measuring.sites import Site, sites_of
@@ -48,7 +54,8 @@ class Measurer:
         self._labeller = Labeller(model, device)
         folder = Path(model) if model and Path(model, "outline.json").exists() else SHIPPED_WEIGHTS
         self._networks = LoadedNetworks(folder, NETWORKS, device, reduced_precision=False)
-        self.digest = f"{self._labeller.digest}+{digest_of(folder)}"
+        self._outline_digest = digest_of(folder)
+        self.digest = f"{self._labeller.digest}+{self._outline_digest}"
 
     def load(self) -> str:
         """Reads the networks now, and not at the first scan. Returns the digests of both models."""
@@ -57,14 +64,15 @@ class Measurer:
         return self.digest
 
     def measure(
-        self, scan: Scan, centres: Centres | None = None, doubtful: Collection[str] = ()
+        self, scan: Scan, centres: Labelling | Centres | None = None, doubtful: Collection[str] = ()
     ) -> Measurements:
         """Labels a scan, unless its centres are given, and measures each vertebra.
 
         Args:
             scan: What `open_scan` gave.
-            centres: The LPS millimetres of vertebral bodies' centres, by level.
-            doubtful: Those of the given levels whose names are not sure.
+            centres: This scan's labelling, which keeps its doubts, or the LPS millimetres of
+                vertebral bodies' centres by level.
+            doubtful: Those of the levels in such a mapping whose names are not sure.
 
         Raises:
             ScanError: The scan's values or spacing do not fit its anatomy.
@@ -73,11 +81,17 @@ class Measurer:
         volume = scan.volume.reoriented()
         if centres is None:
             labelling = self._labeller.label(volume)
+            sites = sites_of(labelling)
+        elif isinstance(centres, Labelling):
+            check_centres(volume, centres.centres)
+            labelling = centres
+            sites = sites_of(labelling)
         else:
-            labelling = self._as_labelling(volume, centres, doubtful)
-        labelling = replace(labelling, model=self.digest, note=scan.note)
-        bodies = self.bodies(volume, sites_of(labelling))
-        return assess(labelling, {body.site: body for body in bodies}, scan)
+            found = self._plainly_seen(volume)
+            labelling = _as_labelling(volume, centres, doubtful, found)
+            sites = _sites_by_name(labelling, found)
+        bodies = dict(zip(sites_of(labelling), self.bodies(volume, sites), strict=True))
+        return assess(replace(labelling, note=scan.note), bodies, scan)
 
     def bodies(self, scan: Volume, sites: Sequence[Site]) -> list[Body]:
         """The body at each site. `assess` turns them into measurements, under any names."""
@@ -85,19 +99,52 @@ class Measurer:
 
     def _body(self, scan: Volume, site: Site) -> Body:
         if reason := reason_not_to_look(scan, site):
-            return unmeasured(site, reason)
-        return examine(scan, site, outline(self._networks["outline"], scan, site))
+            body = unmeasured(site, reason)
+        else:
+            body = examine(scan, site, outline(self._networks["outline"], scan, site))
+        return replace(body, model=self._outline_digest)
 
-    def _as_labelling(self, scan: Volume, centres: Centres, doubtful: Collection[str]) -> Labelling:
-        """The centres, checked against the spine that is seen, which also shows its sides."""
+    def _plainly_seen(self, scan: Volume) -> Labelling:
+        """The labeller's own result, which is empty unless it sees a spine plainly."""
         evidence = self._labeller.gather_evidence(scan)
-        if evidence and not sighting_of(evidence).is_plain_adult:
-            evidence = None
-        check_centres(scan, centres, decode(evidence).centres if evidence else None)
-        vertebrae = []
-        for level in sorted(centres, key=ALL_LEVELS.index):
-            left, posterior, superior = map(float, centres[level])
-            position = left, posterior, superior
-            vertebrae.append(Vertebra(level, position, math.nan, level not in doubtful))
-        basis = "The levels are those of the given centres."
-        return Labelling(tuple(vertebrae), evidence=evidence, basis=basis)
+        if evidence and sighting_of(evidence).is_plain_adult:
+            return decode(evidence)
+        return Labelling(model=self._labeller.digest)
+
+
+def _as_labelling(
+    scan: Volume, centres: Centres, doubtful: Collection[str], found: Labelling
+) -> Labelling:
+    """Given centres, checked against the spine that was found, which also shows its sides."""
+    check_centres(scan, centres, found.centres)
+    if not centres:
+        if found.vertebrae:
+            raise UserError(
+                "no centre is given, though the scan has a spine: leave the centres out"
+            )
+        return found
+    numbering = {n: as_position(np.array(centres[n], float)) for n in ALL_LEVELS if n in centres}
+    labelling = Labelling(
+        tuple(Vertebra(n, place, math.nan, n not in doubtful) for n, place in numbering.items()),
+        evidence=found.evidence,
+        model=found.model,
+        basis="The levels are those of the given centres.",
+    )
+    spine = spine_of(labelling)
+    ranks = [spine.index(level) for level in numbering]
+    count = Count(numbering, spine[ranks[0] : ranks[-1] + 1])
+    return replace(labelling, counts=count.counts(Constraints()))
+
+
+def _sites_by_name(given: Labelling, found: Labelling) -> list[Site]:
+    """The sites of given centres, whose names say which of them are neighbours.
+
+    A centre without any takes the size and slope of the vertebra that was found there.
+    """
+    found_sites = sites_of(found)
+    sites = []
+    for run in runs_of(given.centres, spine_of(given)):
+        vertebrae = tuple(each for each in given.vertebrae if each.level in run)
+        own = sites_of(replace(given, vertebrae=vertebrae))
+        sites += own if len(own) > 1 else [own[0].shaped_like(found_sites)]
+    return sites

@@ -1,6 +1,7 @@
 """The shipped outline network, with all that follows it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import torch
 
 from made_spine import labelling_of
 from samples import stored_as
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.jobs import measure_bodies
 from vertebra_labeler.measurer import Measurer
 from vertebra_labeler.measuring import reasons
@@ -72,6 +74,39 @@ def test_a_header_that_has_the_patient_back_to_front_changes_no_height(measurer,
     turned = Volume(block.voxels, np.diag([-1, -1, 1, 1]) @ block.affine)
     rows = [measurer.measure(Scan(scan)).vertebrae[2] for scan in (block, turned)]
     np.testing.assert_allclose(rows[0].body.heights, rows[1].body.heights, atol=0.5)
+
+
+@pytest.fixture
+def seeing(measurer, sample_labelling, monkeypatch):
+    """The measurer, spared the work of labelling the sample again."""
+    monkeypatch.setattr(measurer._labeller, "gather_evidence", lambda _: sample_labelling.evidence)
+    return measurer
+
+
+@pytest.mark.parametrize("levels", [["T3"], ["T3", "T5"]])
+def test_centres_without_their_neighbours_give_the_same_heights(
+    seeing, sample, sample_labelling, levels
+):
+    site = sites_of(sample_labelling)[list(sample_labelling.centres).index("T3")]
+    result = seeing.measure(Scan(sample), {n: sample_labelling.centres[n] for n in levels})
+    (expected,) = seeing.bodies(sample, [site])
+    np.testing.assert_allclose(result["T3"].body.heights, expected.heights, atol=0.05)
+
+
+def test_given_centres_state_their_variant(seeing, sample, sample_labelling):
+    centres = {"L5": sample_labelling.centres["T9"], "L6": sample_labelling.centres["T10"]}
+    assert seeing.measure(Scan(sample), centres).labelling.finding == "Six lumbar vertebrae."
+
+
+def test_no_centres_are_not_reported_as_no_spine(seeing, sample):
+    with pytest.raises(UserError, match="no centre is given"):
+        seeing.measure(Scan(sample), {})
+
+
+def test_a_given_labelling_keeps_its_doubts(measurer, sample, sample_labelling):
+    doubtful = replace(sample_labelling.vertebrae[7], sure=False)
+    result = measurer.measure(Scan(sample), replace(sample_labelling, vertebrae=(doubtful,)))
+    assert not result.vertebrae[0].sure and result.labelling.basis == sample_labelling.basis
 
 
 def test_the_workers_job_needs_only_the_surroundings(measurer, sample, sites, tmp_path):

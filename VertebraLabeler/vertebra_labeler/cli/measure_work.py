@@ -53,8 +53,8 @@ class MeasureWork:
             preview = draw_page(result, scan, reviewed)
         notes = [write_measurements(path, result, scan, overwrite, reviewed) for path in outputs]
         summary = sentences(report_text(result, reviewed), *notes)
-        labelling = result.labelling
-        return Outcome(summary, doubt_of(labelling), labelling.model, _figures(result), preview)
+        model = self._measurer().digest
+        return Outcome(summary, doubt_of(result.labelling), model, _figures(result), preview)
 
     def _measurer(self) -> Measurer:
         from vertebra_labeler.measurer import Measurer

@@ -44,6 +44,7 @@ class Body:
         trabecular_hu: The mean there, without any islands.
         no_heights: Why there are no heights, or "".
         no_density: Why there is no density, or "".
+        model: The digest of the outline network that found it.
     """
 
     site: Site
@@ -55,6 +56,7 @@ class Body:
     trabecular_hu: float | None = None
     no_heights: str = ""
     no_density: str = ""
+    model: str = ""
 
     @property
     def heights(self) -> Array:

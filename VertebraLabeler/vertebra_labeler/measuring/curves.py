@@ -43,15 +43,19 @@ class Curve:
         return f"{round(self.degrees)}\N{DEGREE SIGN} from {self.upper} to {self.lower}{side}"
 
 
-def tilts_of(normal: Position) -> tuple[float, float]:
+def tilts_of(normal: Position, own_left: Position) -> tuple[float, float]:
     """An endplate's degrees from the scan's axial plane: left side up, and front down."""
-    left, posterior, up = np.copysign(1, normal[2]) * np.array(normal)
+    # The signs are the patient's, even if the header has them upside down or back to front.
+    left_sign, up_sign = np.copysign(1, [own_left[0], normal[2]])
+    left, posterior, up = np.array(normal) * (left_sign, left_sign * up_sign, up_sign)
     coronal, sagittal = np.degrees([np.arcsin(-left), np.arctan2(-posterior, up)]).round(1).tolist()
     return coronal, sagittal
 
 
-def curves_of(bodies: Mapping[str, Body]) -> tuple[Curve | None, Curve | None, Curve | None]:
-    """The largest coronal curve, the kyphosis and the lordosis of bodies from the head down.
+def curves_of(
+    bodies: Mapping[str, Body], spine: tuple[str, ...]
+) -> tuple[Curve | None, Curve | None, Curve | None]:
+    """The largest coronal curve, the kyphosis and the lordosis of some of a spine's levels.
 
     They are taken in the spine's own planes, so it does not matter how the patient lay.
     """
@@ -64,9 +68,9 @@ def curves_of(bodies: Mapping[str, Body]) -> tuple[Curve | None, Curve | None, C
     if not plates:
         return None, None, None
     left = unit(np.sum([bodies[level].frame[0] for level, _ in plates], axis=0))
-    last_thoracic = f"T{counts_of(bodies)[0]}"
+    last_thoracic = f"T{counts_of(spine)[0]}"
     return (
-        _largest_coronal(plates, [level for level in bodies if level != "S1"], left),
+        _largest_coronal(plates, [level for level in spine if level[0] != "S"], left),
         _sagittal(plates, ("T4", False), (last_thoracic, True), left),
         _sagittal(plates, ("L1", False), ("S1", False), -left),
     )
@@ -87,6 +91,8 @@ def _largest_coronal(plates: Plates, levels: list[str], left: Array) -> Curve | 
         for first, last in itertools.combinations(range(len(levels)), 2)
         if np.isfinite(lowers[last] - uppers[first])
     ]
+    if not curves:
+        return None
     degrees, upper, lower = max(curves, key=lambda curve: abs(curve[0]))
     return Curve(round(abs(float(degrees)), 1), upper, lower, "left" if degrees > 0 else "right")
 

@@ -12,6 +12,7 @@ from . import reasons
 from .acquisition import slice_numbers
 from .bodies import Body
 from .curves import Curve, curves_of, tilts_of
+from .gaps import spine_of
 from .height_loss import genant_grade, height_losses
 from .sites import Site, sites_of
 
@@ -103,6 +104,12 @@ class Measurements:
     kyphosis: Curve | None = None
     lordosis: Curve | None = None
 
+    @property
+    def model(self) -> str:
+        """The digests of the labeller and of the outline network, joined by a plus sign."""
+        outliners = sorted({row.body.model for row in self.vertebrae if row.body})
+        return "+".join(filter(None, [self.labelling.model, *outliners]))
+
     def __getitem__(self, level: str) -> Measurement:
         return {row.level: row for row in self.vertebrae}[level]
 
@@ -121,6 +128,7 @@ def assess(
         scan: What `open_scan` gave, or a volume as it is stored. Slices are counted in it.
     """
     vertebrae = labelling.vertebrae
+    spine = spine_of(labelling)
     own = [bodies.get(site) for site in sites_of(labelling)]
     trusted = {
         vertebra.level: body
@@ -132,13 +140,13 @@ def assess(
         for vertebra, body in zip(vertebrae, own, strict=True)
         if body and body.lines and not _reason_for_none(vertebra, body)
     }
-    losses = height_losses(whole, counts_of(labelling.centres)[1])
+    losses = height_losses(whole, counts_of(spine)[1])
     numbers = slice_numbers(scan, [vertebra.position for vertebra in vertebrae])
     rows = (
         _row(vertebra, body, number, losses.get(vertebra.level))
         for vertebra, body, number in zip(vertebrae, own, numbers, strict=True)
     )
-    return Measurements(labelling, tuple(rows), *curves_of(trusted))
+    return Measurements(labelling, tuple(rows), *curves_of(trusted, spine))
 
 
 def _reason_for_none(vertebra: Vertebra, body: Body | None) -> str:
@@ -165,8 +173,9 @@ def _row(
         heights = body.heights.round(1).tolist()
     upper = lower = None
     if body and level not in _WITHOUT_A_BODY:
-        upper = body.upper_normal
-        lower = None if level == _UPPER_ENDPLATE_ONLY else body.lower_normal
+        upper = body.upper_normal and tilts_of(body.upper_normal, body.frame[0])
+        if level != _UPPER_ENDPLATE_ONLY:
+            lower = body.lower_normal and tilts_of(body.lower_normal, body.frame[0])
     return Measurement(
         level,
         vertebra.sure,
@@ -178,8 +187,8 @@ def _row(
         height_posterior_mm=heights[2],
         height_loss_percent=loss,
         trabecular_hu=body.trabecular_hu if body and not no_density else None,
-        upper_tilt=upper and tilts_of(upper),
-        lower_tilt=lower and tilts_of(lower),
+        upper_tilt=upper,
+        lower_tilt=lower,
         no_heights=no_heights,
         no_density=no_density,
     )

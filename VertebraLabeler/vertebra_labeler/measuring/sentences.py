@@ -7,6 +7,8 @@ from vertebra_labeler.labelling import Labelling
 from vertebra_labeler.shared.base.levels import ALL_LEVELS
 
 from . import reasons
+from .curves import Curve
+from .gaps import runs_of, spine_of
 from .measurements import Measurement, Measurements
 
 __all__ = ["report_text"]
@@ -46,19 +48,26 @@ def shown_level(row: Measurement, reviewed: bool) -> str:
     return row.level if row.sure or reviewed else f"{row.level}?"
 
 
+def shown_curve(curve: Curve, measurements: Measurements, reviewed: bool) -> Curve:
+    """The curve with its end vertebrae as `shown_level` gives them."""
+    upper, lower = (shown_level(measurements[end], reviewed) for end in (curve.upper, curve.lower))
+    return replace(curve, upper=upper, lower=lower)
+
+
 def findings_of(measurements: Measurements, reviewed: bool) -> list[str]:
     """Sentences on height loss, what has no heights, density and the curves."""
     rows = measurements.vertebrae
+    spine = spine_of(measurements.labelling)
     sentences = [
-        _on_heights(rows, reviewed),
-        _on_gaps(rows),
+        _on_heights(rows, spine, reviewed),
+        _on_gaps(rows, spine, reviewed),
         _on_density(rows, reviewed),
-        _on_curves(measurements),
+        _on_curves(measurements, reviewed),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
-def _on_heights(rows: tuple[Measurement, ...], reviewed: bool) -> str:
+def _on_heights(rows: tuple[Measurement, ...], spine: tuple[str, ...], reviewed: bool) -> str:
     losses = [
         f"{shown_level(row, reviewed)} {row.height_loss_percent:.0f}% "
         f"(Genant band {row.genant_grade})"
@@ -68,17 +77,18 @@ def _on_heights(rows: tuple[Measurement, ...], reviewed: bool) -> str:
     if losses:
         return f"Height loss to check on the images: {', '.join(losses)}."
     if measured := [row for row in rows if not row.no_heights]:
-        return f"No height loss of 20% or more was measured in {_spans(measured, rows)}."
+        spans = _spans(measured, spine, reviewed)
+        return f"No height loss of 20% or more was measured in {spans}."
     return ""
 
 
-def _on_gaps(rows: tuple[Measurement, ...]) -> str:
+def _on_gaps(rows: tuple[Measurement, ...], spine: tuple[str, ...], reviewed: bool) -> str:
     """Silence about a body must not be read as a normal finding."""
     by_reason = defaultdict(list)
     for row in rows:
         if row.no_heights not in ("", reasons.NO_MEANING):
             by_reason[row.no_heights].append(row)
-    gaps = [f"{_spans(own, rows)} ({reason})" for reason, own in by_reason.items()]
+    gaps = [f"{_spans(own, spine, reviewed)} ({reason})" for reason, own in by_reason.items()]
     return f"No heights at {'; '.join(gaps)}." if gaps else ""
 
 
@@ -93,23 +103,22 @@ def _on_density(rows: tuple[Measurement, ...], reviewed: bool) -> str:
     return ""
 
 
-def _on_curves(measurements: Measurements) -> str:
+def _on_curves(measurements: Measurements, reviewed: bool) -> str:
     curves = {
         "largest coronal Cobb angle": measurements.cobb,
         "thoracic kyphosis": measurements.kyphosis,
         "lumbar lordosis": measurements.lordosis,
     }
-    parts = [f"{name} {curve}" for name, curve in curves.items() if curve]
+    parts = [
+        f"{name} {shown_curve(curve, measurements, reviewed)}"
+        for name, curve in curves.items()
+        if curve
+    ]
     return f"Measured lying down: {'; '.join(parts)}." if parts else ""
 
 
-def _spans(chosen: list[Measurement], rows: tuple[Measurement, ...]) -> str:
-    """Some of the rows by name, with each run of consecutive ones as "T1 to T5"."""
-    places = {row.level: place for place, row in enumerate(rows)}
-    runs: list[list[str]] = []
-    for row in chosen:
-        if runs and places[runs[-1][-1]] == places[row.level] - 1:
-            runs[-1].append(row.level)
-        else:
-            runs.append([row.level])
+def _spans(rows: list[Measurement], spine: tuple[str, ...], reviewed: bool) -> str:
+    """The rows by name, with each run of consecutive levels as "T1 to T5"."""
+    names = {row.level: shown_level(row, reviewed) for row in rows}
+    runs = [[names[level] for level in run] for run in runs_of(names, spine)]
     return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(run) for run in runs)

@@ -1,5 +1,6 @@
 """Where to look for a body. A site has no level, so a rename leaves its measurements valid."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -48,6 +49,13 @@ class Site(NamedTuple):
     def frame(self) -> Array:
         """A first guess at the body's (left, posterior, superior) axes, as rows."""
         return frame_of(np.subtract(self.above, self.below), np.array(self.left))
+
+    def shaped_like(self, others: Sequence["Site"]) -> "Site":
+        """This site with the neighbours of whichever other one is in its body, if any is."""
+        for other in others:
+            if math.dist(self.centre, other.centre) < other.pitch / 2:
+                return other._replace(centre=self.centre)
+        return self
 
 
 def frame_of(up: Array, left: Array) -> Array:

@@ -5,7 +5,7 @@ from highdicom import sr
 from pydicom.sr.coding import Code
 
 from vertebra_labeler.measuring.measurements import Measurement, Measurements
-from vertebra_labeler.measuring.sentences import shown_level
+from vertebra_labeler.measuring.sentences import shown_curve
 from vertebra_labeler.shared.base.terminology import PRIVATE_SCHEME
 
 _MILLIMETRES = Code("mm", "UCUM", "millimeter")
@@ -50,8 +50,9 @@ def curve_groups(
     groups = []
     for name, curve in curves.items():
         if curve:
-            ends = (shown_level(measurements[end], reviewed) for end in (curve.upper, curve.lower))
-            title = f"{name.meaning}, {' to '.join(ends)}, lying down"
+            shown = shown_curve(curve, measurements, reviewed)
+            side = f", convex to the {curve.convex}" if curve.convex else ""
+            title = f"{name.meaning}, {shown.upper} to {shown.lower}{side}, lying down"
             groups.append(
                 sr.MeasurementsAndQualitativeEvaluations(
                     sr.TrackingIdentifier(highdicom.UID(), title),

@@ -41,7 +41,7 @@ def write_report(
     """Writes the file. Returns a sentence if it cannot be tied to its series, or ""."""
     source = source_of(scan)
     algorithm = sr.AlgorithmIdentification(
-        "SpineAndBone", __version__, [f"model {labelling.model}"]
+        "SpineAndBone", __version__, [f"model {(measured or labelling).model}"]
     )
     frame = source.context.FrameOfReferenceUID
     groups: list[Any] = []

@@ -34,6 +34,7 @@ _COLUMNS = (
     *("cobb_degrees", "cobb_upper", "cobb_lower", "cobb_convex"),
     *("kyphosis_degrees", "lordosis_degrees"),
     *("pixel_spacing_mm", "slice_spacing_mm", "kvp", "version", "model", "reviewed"),
+    *("finding", "basis"),
 )
 
 
@@ -97,7 +98,8 @@ def _write_csv(path: Path, measurements: Measurements, scan: "Scan", reviewed: b
         *((cobb.degrees, cobb.upper, cobb.lower, cobb.convex) if cobb else [None] * 4),
         *(curve and curve.degrees for curve in (measurements.kyphosis, measurements.lordosis)),
         *(*spacing_of(scan), kvp_of(scan)),
-        *(__version__, labelling.model, _yes_or_no(reviewed)),
+        *(__version__, measurements.model, _yes_or_no(reviewed)),
+        *(labelling.finding, labelling.basis),
     )
     rows = [
         (*_cells(row), *(round(mm, 3) for mm in vertebra.position), *of_scan)

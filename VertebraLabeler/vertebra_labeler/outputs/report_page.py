@@ -83,7 +83,7 @@ def _footer(measurements: Measurements, scan: "Scan") -> str:
     voltage = f", {kvp:g} kVp" if (kvp := kvp_of(scan)) else ""
     return (
         f"Pixels of {pixel:.2f} mm, slices {between_slices:.2f} mm apart{voltage}. SpineAndBone "
-        f"{__version__}, model {measurements.labelling.model}. Research software, not a medical "
+        f"{__version__}, model {measurements.model}. Research software, not a medical "
         "device."
     )
 

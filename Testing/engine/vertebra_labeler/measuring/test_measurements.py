@@ -1,5 +1,6 @@
 """What bodies mean under their names."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from vertebra_labeler.measuring import reasons
 from vertebra_labeler.measuring.bodies import Body
 from vertebra_labeler.measuring.height_loss import height_losses, usual_heights
 from vertebra_labeler.measuring.measurements import assess
-from vertebra_labeler.measuring.sentences import report_text
+from vertebra_labeler.measuring.sentences import findings_of, report_text
 from vertebra_labeler.measuring.sites import sites_of
 from vertebra_labeler.shared.base.volume import Volume
 from vertebra_labeler.shared.simulation.deformation import rotation
@@ -111,3 +112,37 @@ def test_a_doubtful_level_has_a_question_mark_until_it_is_reviewed():
     assert "L1? 40% (Genant band 3)" in report_text(result)
     reviewed = report_text(result, reviewed=True)
     assert "L1 40%" in reviewed and "?" not in reviewed and "Doubtful" not in reviewed
+
+
+def test_no_sentence_names_a_doubtful_level_without_its_question_mark():
+    doubtful = replace(LABELLING, vertebrae=[replace(v, sure=False) for v in LABELLING.vertebrae])
+    bodies = bodies_with()
+    del bodies[sites_of(LABELLING)[3]]
+    text = " ".join(findings_of(assess(doubtful, bodies, SCAN), reviewed=False))
+    assert "T4? to T6?" in text and "from L1? to S1?" in text
+    assert not re.search(r"\b[TLS]\d+\b(?!\?)", text)
+
+
+def without(*levels):
+    """The measurements of the usual spine, in which these levels have no point."""
+    kept = [index for index, level in enumerate(LEVELS) if level not in levels]
+    labelling = replace(LABELLING, vertebrae=[LABELLING.vertebrae[index] for index in kept])
+    bodies = np.array(list(bodies_with().values()))[kept]
+    return assess(labelling, dict(zip(sites_of(labelling), bodies, strict=True)), SCAN)
+
+
+def test_a_level_without_a_point_is_not_called_normal():
+    assert "was measured in T4 to T6, T9 to L5." in report_text(without("T7", "T8"))
+
+
+def test_a_level_without_a_point_is_not_taken_for_a_variant():
+    result = without("T12", "L5")
+    assert result.kyphosis is None and result["L4"].height_loss_percent == 0
+
+
+@pytest.mark.parametrize("pose", [(0, 0, 180), (0, 180, 0), (180, 0, 0)])
+def test_a_wrong_header_changes_no_tilts_sign(pose):
+    result = assess(
+        LABELLING, bodies_with(turns={"T5": (0, -8, 0), "T6": (20, 0, 0)}, pose=pose), SCAN
+    )
+    assert (result["T5"].upper_tilt, result["T6"].lower_tilt) == ((8, 0), (0, 20))

@@ -39,4 +39,4 @@ def test_a_series_with_odd_headers_gives_both_results(small, tmp_path, tags):
     assert capture.PatientName == report.PatientName == tags["PatientName"]
     np.testing.assert_array_equal(capture.pixel_array, page)
     texts = {element.value for element in report.iterall() if element.keyword == "TextValue"}
-    assert {"a reason", "Cobb angle, T9 to T10?, lying down"} <= texts
+    assert {"a reason", "Cobb angle, T9 to T10?, convex to the left, lying down"} <= texts

@@ -102,6 +102,7 @@ set(MODULE_PYTHON_SCRIPTS
   vertebra_labeler/measuring/curves.py
   vertebra_labeler/measuring/density.py
   vertebra_labeler/measuring/examining.py
+  vertebra_labeler/measuring/gaps.py
   vertebra_labeler/measuring/height_loss.py
   vertebra_labeler/measuring/measurements.py
   vertebra_labeler/measuring/outlining.py

@@ -15,7 +15,7 @@ from vertebra_labeler.measuring.measurements import Measurement, Measurements
 from vertebra_labeler.wording import shown_percent
 
 from .Review import Review
-from .Sentences import heightsOf, onTheCount, onTheLevel, onTheSpine
+from .Sentences import heightsOf, onTheCount, onTheLevel, onTheSpine, onTheTilts
 from .SpineStrips import spineStrips
 
 _PICTURE, _LEVEL, _CONFIDENCE, _HEIGHTS, _LOSS, _DENSITY, _NOTES = range(7)
@@ -58,7 +58,8 @@ class LevelsView:
             self._fill(review, measurements)
         ui.summary.text = onTheCount(review)
         ui.findings.text = onTheSpine(review)
-        ui.details.text = onTheLevel(measurements[self.selected]) if self.selected else ""
+        level = self.selected
+        ui.details.text = onTheLevel(measurements[level], review.draft.reviewed) if level else ""
 
     def clear(self) -> None:
         """Lets go of the last scan, whose voxels its straightened views hold."""
@@ -124,7 +125,7 @@ class LevelsView:
         bold = {_LEVEL, _CONFIDENCE} if toCheck else set()
         if numbers.worth_a_look:
             bold |= {_LEVEL, _HEIGHTS, _LOSS}
-        details = onTheLevel(numbers)
+        details = "\n".join([onTheLevel(numbers, reviewed=not toCheck), *onTheTilts(numbers)])
         for column, text in texts.items():
             item = qt.QTableWidgetItem(text)
             item.setToolTip(notes if column == _NOTES else details)

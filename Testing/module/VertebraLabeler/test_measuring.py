@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication
 from dicom_writer import write_series
 from host.scene import reopenScene
 from host.user import points
+from vertebra_labeler.errors import UserError
 from vertebra_labeler.measuring.bodies import bodies_to_json
 from vertebra_labeler.measuring.measurements import assess
 from vertebra_labeler.measuring.sites import sites_of
@@ -202,10 +203,14 @@ def test_copy_and_the_exports_have_the_corrected_names(user, measured, chooseFil
     user.choose("export", "Measurements...")
     rows = rowsOf(tmp_path / "numbers.csv")
     assert list(rows) == list(points()) and rows["L1"]["reviewed"] == "yes"
+    assert rows["L1"]["model"] == measurer().digest and "your L1" in rows["L1"]["basis"]
     assert f"{float(rows['L1']['trabecular_hu']):.0f}" == measured["T12"][1]
     chooseFile(tmp_path / "page")
     user.choose("export", "Report page...")
     assert (tmp_path / "page.pdf").read_bytes().startswith(b"%PDF")
+    chooseFile(tmp_path / "page.PNG")
+    user.choose("export", "Report page...")
+    assert Image.open(tmp_path / "page.PNG").format == "PNG"
     chooseFile(tmp_path / "page.dcm")
     user.choose("export", "Report page as DICOM...")
     assert "must end in .sc.dcm" in user.message()
@@ -225,6 +230,32 @@ def test_a_series_in_the_database_gets_the_page_and_gives_the_table_its_voltage(
     chooseFile(tmp_path / "numbers.csv")
     user.choose("export", "Measurements...")
     assert {float(row["kvp"]) for row in rowsOf(tmp_path / "numbers.csv").values()} == {120}
+    chooseFile(tmp_path / "numbers.dcm")
+    user.choose("export", "Measurements...")
+    report = dcmread(tmp_path / "numbers.dcm")
+    assert report.StudyInstanceUID == source.StudyInstanceUID
+    assert "Anterior body height" in {
+        e.value for e in report.iterall() if e.keyword == "CodeMeaning"
+    }
+
+
+def test_a_script_exports_the_numbers_under_its_own_names(volume, measured, tmp_path):
+    from VertebraLabeler import VertebraLabelerLogic
+
+    VertebraLabelerLogic().rename(volume, "T12", "L1")
+    message = VertebraLabelerLogic().exportMeasurements(volume, str(tmp_path / "numbers.csv"))
+    density = float(rowsOf(tmp_path / "numbers.csv")["L1"]["trabecular_hu"])
+    assert message.startswith("Saved") and f"{density:.0f}" == measured["T12"][1]
+    with pytest.raises(UserError, match="needs the folder of its series"):
+        VertebraLabelerLogic().exportMeasurements(volume, tmp_path / "page.sc.dcm")
+
+
+def test_a_doubtful_level_keeps_its_question_mark_beside_its_numbers(user, measured):
+    user.rename("T7", "T8")  # Against the ribs, so that the other levels are doubtful.
+    user.select("T9")
+    assert user.widget("details").text().startswith("T9?: ")
+    assert "(T4?-T12?)" in user.widget("findings").text()
+    assert "Upper endplate: " in user.cells("Height")["T9"].toolTip()
 
 
 @pytest.mark.parametrize("seed", range(10))

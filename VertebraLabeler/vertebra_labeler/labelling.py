@@ -23,8 +23,8 @@ class Vertebra:
         level: Its name: C1 to C7, T1 to T13, L1 to L6, S1 or S2.
         position: The centre of its body, as (left, posterior, superior) millimetres: DICOM's LPS.
         confidence: The probability that there is a vertebra here, and that this is its name.
-        sure: Whether the confidence is 90% or more, an anchor fixes the name, and every plausible
-            numbering agrees on it.
+        sure: Whether an anchor fixes the name, and every plausible numbering agrees on it. The
+            confidence is then over 90%.
         partial: Whether the edge of the scan, or of its data, cuts the body.
     """
 

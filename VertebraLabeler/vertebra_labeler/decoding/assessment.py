@@ -20,6 +20,7 @@ from .variants import Reading, usual_readings
 from .weights import FITTED, Footing, Weights
 
 SURE_CONFIDENCE = 0.9
+_SURE_CHANCE = 0.95  # Before calibration, which may raise a confidence but must not make it sure.
 _OFF_SPINE_MM = 25.0  # The evidence says nothing of a point further than this from its line.
 
 
@@ -85,7 +86,7 @@ def assess(
         probability = float(np.median(confidences[is_open]))
         offers = as_offers(count, constraints, readings, rivals, probability)
 
-    is_sure = (confidences >= SURE_CONFIDENCE) & ~is_open
+    is_sure = (confidences >= SURE_CONFIDENCE) & (chances >= _SURE_CHANCE) & ~is_open
     is_cut = evidence.is_cut(evidence.along(count.positions))
     vertebrae = tuple(
         Vertebra(level, position, float(confidences[i]), bool(is_sure[i]), bool(is_cut[i]))

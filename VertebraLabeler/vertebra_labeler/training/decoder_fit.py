@@ -40,6 +40,7 @@ _PLAIN_ONE_IN = 12
 _GROSS_LOSS = 5.0
 _ROUNDS = 6
 _LEAST_SLOPE = 0.02
+_MOST_OFFSET = 0.5  # Calibration may take a toss-up to 62%, and never to a likely name.
 
 
 def fit_weights(observations: Sequence[Observation], start: Weights) -> Weights:
@@ -136,7 +137,6 @@ def _logistic_fit(points: Sequence[tuple[float, bool]]) -> tuple[float, float]:
     def loss(line: Array) -> float:
         return float(-np.log(expit(signs * (line[0] * logits + line[1]))).sum())
 
-    # With no offset above zero, calibration never turns a toss-up into a likely name.
-    result = minimize(loss, [0.5, 0], bounds=[(_LEAST_SLOPE, None), (None, 0)])
+    result = minimize(loss, [0.5, 0], bounds=[(_LEAST_SLOPE, None), (None, _MOST_OFFSET)])
     slope, offset = result.x.round(3).tolist()
     return slope, offset

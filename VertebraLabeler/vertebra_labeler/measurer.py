@@ -30,6 +30,8 @@ from .shared.nets.loading import LoadedNetworks
 
 __all__ = ["Measurer"]
 
+_SAME_BODY_MM = 8  # Less than the shortest step from one body to the next.
+
 
 class Measurer:
     """A loaded labeller and outline network. Keep one to measure many scans.
@@ -124,8 +126,13 @@ def _as_labelling(
             )
         return found
     numbering = {n: as_position(np.array(centres[n], float)) for n in ALL_LEVELS if n in centres}
+    cut = [each.position for each in found.vertebrae if each.partial]
+    vertebrae = []
+    for level, place in numbering.items():
+        is_cut = any(math.dist(place, other) < _SAME_BODY_MM for other in cut)
+        vertebrae.append(Vertebra(level, place, math.nan, level not in doubtful, is_cut))
     labelling = Labelling(
-        tuple(Vertebra(n, place, math.nan, n not in doubtful) for n, place in numbering.items()),
+        tuple(vertebrae),
         evidence=found.evidence,
         model=found.model,
         basis="The levels are those of the given centres.",

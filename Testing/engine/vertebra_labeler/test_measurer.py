@@ -98,6 +98,12 @@ def test_given_centres_state_their_variant(seeing, sample, sample_labelling):
     assert seeing.measure(Scan(sample), centres).labelling.finding == "Six lumbar vertebrae."
 
 
+def test_a_given_centre_in_a_cut_body_is_partial(seeing, sample, sample_labelling):
+    cut = next(each for each in sample_labelling.vertebrae if each.partial)
+    # No body is judged at this level, so only the labeller can tell.
+    assert seeing.measure(Scan(sample), {"S1": np.array(cut.position)})["S1"].partial
+
+
 def test_no_centres_are_not_reported_as_no_spine(seeing, sample):
     with pytest.raises(UserError, match="no centre is given"):
         seeing.measure(Scan(sample), {})

@@ -104,8 +104,12 @@ def _on_density(rows: tuple[Measurement, ...], reviewed: bool) -> str:
 
 
 def _on_curves(measurements: Measurements, reviewed: bool) -> str:
+    # A larger curve may lie among levels that are in view but have no endplates, as under rods.
+    usual = "", reasons.NO_MEANING, reasons.CUT
+    is_whole = all(row.no_heights in usual for row in measurements.vertebrae)
+    scope = "" if is_whole else " (of the measurable levels only)"
     curves = {
-        "largest coronal Cobb angle": measurements.cobb,
+        f"largest coronal Cobb angle{scope}": measurements.cobb,
         "thoracic kyphosis": measurements.kyphosis,
         "lumbar lordosis": measurements.lordosis,
     }

@@ -9,6 +9,7 @@ import pytest
 from made_spine import LEVELS, labelling_of
 from vertebra_labeler.measuring import reasons
 from vertebra_labeler.measuring.bodies import Body
+from vertebra_labeler.measuring.examining import unmeasured
 from vertebra_labeler.measuring.height_loss import height_losses, usual_heights
 from vertebra_labeler.measuring.measurements import assess
 from vertebra_labeler.measuring.sentences import findings_of, report_text
@@ -146,3 +147,11 @@ def test_a_wrong_header_changes_no_tilts_sign(pose):
         LABELLING, bodies_with(turns={"T5": (0, -8, 0), "T6": (20, 0, 0)}, pose=pose), SCAN
     )
     assert (result["T5"].upper_tilt, result["T6"].lower_tilt) == ((8, 0), (0, 20))
+
+
+def test_the_largest_curve_is_qualified_if_some_levels_cannot_be_measured():
+    bodies = bodies_with()
+    assert "measurable" not in report_text(assess(LABELLING, bodies, SCAN))
+    site = sites_of(LABELLING)[5]
+    bodies[site] = unmeasured(site, reasons.INSTRUMENTED)
+    assert "(of the measurable levels only)" in report_text(assess(LABELLING, bodies, SCAN))

@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -33,7 +34,7 @@ from .naming.segments import with_segments
 from .naming.skeleton import Skeleton, look_at
 from .nets.bone import bone_logits
 from .nets.networks import NETWORKS
-from .nets.vertebrae import split_vertebrae, with_cut_ends
+from .nets.vertebrae import outline_vertebrae, split_vertebrae, with_cut_ends
 from .stages import DEFAULT_STAGES, check_stages
 from .supervoxels.channels import Channels
 from .supervoxels.features import Features, describe
@@ -138,19 +139,24 @@ class Masker:
             self.labeller.check(upright, centres)
         centres = centres or {}
         parsed = self.parse(working_scan(upright))
-        logits, chosen = self.decide(parsed, stages, centres)
-        self._last.decided = parsed, (logits, chosen)
-        labels, ribs = chosen * np.uint8(OTHER_BONE_LABEL if vertebrae else 1), {}
-        if bones and chosen.any():
-            skeleton = self._look_at(parsed, chosen)
-            centres = centres if skeleton.has_spine_at(centres) else {}
-            names = name_skeleton(skeleton, centres)
-            labels[chosen], ribs = names.labels, names.ribs
-        doubt = _expected_error(parsed.features.sizes, logits, chosen)
-        mask = BoneMask(_on_scan(scan, parsed, labels), model=self.digest, doubt=doubt)
-        if not (vertebrae or bones):
+        by_vertebra = vertebrae or bones
+        with ThreadPoolExecutor(1) as pool:
+            # The next steps keep only one core busy, so the vertebra network runs beside them.
+            wanted = with_cut_ends(centres, scan) if by_vertebra else {}
+            outlines = pool.submit(self._outline_vertebrae, parsed.channels.scan, wanted)
+            logits, chosen = self.decide(parsed, stages, centres)
+            self._last.decided = parsed, (logits, chosen)
+            labels, ribs = chosen * np.uint8(OTHER_BONE_LABEL if by_vertebra else 1), {}
+            if bones and chosen.any():
+                skeleton = self._look_at(parsed, chosen)
+                centres = centres if skeleton.has_spine_at(centres) else {}
+                names = name_skeleton(skeleton, centres)
+                labels[chosen], ribs = names.labels, names.ribs
+            doubt = _expected_error(parsed.features.sizes, logits, chosen)
+            mask = BoneMask(_on_scan(scan, parsed, labels), model=self.digest, doubt=doubt)
+        if not by_vertebra:
             return mask
-        self._split_vertebrae(parsed.channels.scan, mask.labels, centres)
+        split_vertebrae(mask.labels, outlines.result() if centres else {})
         unnamed = Segment.other_bone() if bones else Segment(OTHER_BONE_LABEL)
         return with_segments(mask, unnamed, ribs, centres.keys() - doubtful)
 
@@ -195,10 +201,11 @@ class Masker:
             lambda: look_at(networks["naming"], working, parsed.supervoxels, chosen)
         )
 
-    def _split_vertebrae(self, working: Volume, labels: Volume, centres: Centres) -> None:
-        extended = with_cut_ends(centres, labels)
-        self.networks.compute(
-            lambda: split_vertebrae(self.networks["vertebra"], working, labels, extended)
+    def _outline_vertebrae(self, working: Volume, centres: Centres) -> dict[str, Volume]:
+        if not centres:
+            return {}
+        return self.networks.compute(
+            lambda: outline_vertebrae(self.networks["vertebra"], working, centres)
         )
 
 

@@ -53,18 +53,28 @@ def with_cut_ends(centres: Centres, scan: Volume) -> Centres:
     return {level: found[level] for level in levels if level in found}
 
 
-def split_vertebrae(network: nn.Module, scan: Volume, labels: Volume, centres: Centres) -> None:
+def outline_vertebrae(network: nn.Module, scan: Volume, centres: Centres) -> dict[str, Volume]:
+    """The logits of each vertebra that the scan may show, in a patch around it."""
+    patches = (
+        Patch.around(level, centres)
+        for level, centre in centres.items()
+        if scan.depth_of(centre).min() > -_FURTHEST_OUTSIDE_MM
+    )
+    return {
+        patch.level: patch.grid.with_voxels(_without_specks(patch_logits(network, scan, patch)))
+        for patch in patches
+    }
+
+
+def split_vertebrae(labels: Volume, outlines: dict[str, Volume]) -> None:
     """Renumbers, in place, the bone of `labels` that each vertebra claims most strongly."""
     claims = []
-    for level, centre in centres.items():
-        if scan.depth_of(centre).min() > -_FURTHEST_OUTSIDE_MM:
-            patch = Patch.around(level, centres)
-            logits = _without_specks(patch_logits(network, scan, patch))
-            if (logits > _LEAST_LOGIT).any():
-                voxels, strengths = _claim(patch.grid.with_voxels(logits), labels)
-                if level == SACRUM_LEVEL:
-                    strengths -= _SACRUM_HANDICAP
-                claims.append((voxels, strengths, np.full(len(voxels), LABEL_OF_LEVEL[level])))
+    for level, logits in outlines.items():
+        if (logits.voxels > _LEAST_LOGIT).any():
+            voxels, strengths = _claim(logits, labels)
+            if level == SACRUM_LEVEL:
+                strengths -= _SACRUM_HANDICAP
+            claims.append((voxels, strengths, np.full(len(voxels), LABEL_OF_LEVEL[level])))
     if not claims:
         return
     voxels, strengths, numbers = map(np.concatenate, zip(*claims, strict=True))

@@ -15,7 +15,7 @@ from bone_masking.kinds import KIND_OF_LABEL, NAME_OF_SIDE, NO_KIND, Kind
 from bone_masking.naming.labels import name_skeleton
 from bone_masking.naming.skeleton import look_at
 from bone_masking.nets.structures import UNNAMED, Structure
-from bone_masking.nets.vertebrae import split_vertebrae
+from bone_masking.nets.vertebrae import outline_vertebrae, split_vertebrae
 from bone_masking.supervoxels.channels import Channels
 from bone_masking.supervoxels.cortex import cortex_like
 from bone_masking.supervoxels.grid import on_grid, working_scan
@@ -66,7 +66,7 @@ def open_joints(
     if scan.spacing.max() > COARSEST_MM:
         return
     apart = np.where(bones == UNKNOWN_VERTEBRA_LABEL, np.uint8(OTHER_BONE_LABEL), bones)
-    split_vertebrae(network, scan, scan.with_voxels(apart), centres)
+    split_vertebrae(scan.with_voxels(apart), outline_vertebrae(network, scan, centres))
     apart[apart == LABEL_OF_LEVEL["S1"]] = LABEL_OF_LEVEL["S2"]  # They are one bone.
     apart[(apart == OTHER_BONE_LABEL) | (tissues != Tissue.BONE)] = 0
     highest = ndimage.maximum_filter(apart, 3)

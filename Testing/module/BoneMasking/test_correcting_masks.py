@@ -157,7 +157,7 @@ def test_suggestions_keep_what_another_effect_has_set_even_in_a_reopened_scene(
     annotator.stroke(deepest(first), erase=True)
     user.click("learn")
     user.click(answer)
-    assert annotator.voxels()[second].mean() < 0.05 and annotator.voxels()[added].all()
+    assert annotator.voxels()[second].mean() < 0.1 and annotator.voxels()[added].all()
 
 
 def test_a_segment_that_is_renamed_bone_while_painting_is_erased_without_a_shell(

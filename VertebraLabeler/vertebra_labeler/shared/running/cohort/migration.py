@@ -11,7 +11,8 @@ from .job import Job
 from .records import PREVIEW_FILE, PREVIEW_QUALITY, RECORD_FILE, Record, write_record
 
 _THUMBNAIL_SIZE = (96, 96)
-# In grey levels. A changed caption or font stays well below this, and other anatomy far above.
+_FIRST_VIEW_SHARE, _CAPTION_PIXELS = 0.4, 80
+# In grey levels. A moved point stays well below this, and other anatomy far above.
 _MOST_MEAN_DIFFERENCE = 1.5
 
 
@@ -66,5 +67,8 @@ def _looks_like(preview: Image.Image, stored: Path) -> bool:
     encoded = io.BytesIO()
     preview.save(encoded, "JPEG", quality=PREVIEW_QUALITY)
     with Image.open(encoded) as new, Image.open(stored) as old:
-        thumbnails = [each.convert("L").resize(_THUMBNAIL_SIZE) for each in (new, old)]
+        # Only the first view is compared, as names and captions change between versions.
+        width, height = min(new.width, old.width), min(new.height, old.height)
+        view = 0, 0, width * _FIRST_VIEW_SHARE, max(height - _CAPTION_PIXELS, 1)
+        thumbnails = [each.convert("L").resize(_THUMBNAIL_SIZE, box=view) for each in (new, old)]
     return ImageStat.Stat(ImageChops.difference(*thumbnails)).mean[0] <= _MOST_MEAN_DIFFERENCE

@@ -12,21 +12,32 @@ from made_work import result_files, rows_of, statuses
 from samples import ROOT
 from vertebra_labeler.cli import main
 from vertebra_labeler.cli.label_work import LabelWork
+from vertebra_labeler.labeller import SHIPPED_MODEL
 from vertebra_labeler.reading.image_files import write_image_file
 from vertebra_labeler.shared.base.centre_files import read_centres
+from vertebra_labeler.shared.base.model_files import copy_missing_parts
 
 BOTH_DONE = [("first.nii", "done"), ("second", "done")]
 
 
+@pytest.fixture(scope="module")
+def its_model(tmp_path_factory):
+    """The model that made the stored folder, which had no network for bodies."""
+    folder = tmp_path_factory.mktemp("model")
+    copy_missing_parts(SHIPPED_MODEL, folder, "localiser", "btrfly")
+    return folder
+
+
 @pytest.fixture
-def cohort(inputs, output, block):
+def cohort(inputs, output, block, its_model):
     """The stored folder, and its scans in another place than the one that it names."""
     write_image_file(inputs / "first.nii", block)
     write_series(inputs / "second", block, range(30), SeriesNumber=4)
     shutil.copytree(ROOT / "Testing" / "stored" / "cohort", output)
 
-    def label(*options):
-        main(["label", str(inputs), "-o", str(output), "--device", "cpu", *options])
+    def label(*options, model=its_model):
+        options = "--device", "cpu", "--model", str(model), *options
+        main(["label", str(inputs), "-o", str(output), *options])
         return rows_of(output)
 
     return label
@@ -82,4 +93,10 @@ def test_a_scan_replaced_by_one_of_its_size_is_reported(cohort, in_place, inputs
 def test_moved_results_with_other_options_are_left_alone(cohort, output):
     before = result_files(output)
     assert [row["status"] for row in cohort("--threshold", "0.1")] == ["failed", "failed"]
+    assert result_files(output) == before
+
+
+def test_results_of_the_earlier_model_are_left_alone_by_the_shipped_one(cohort, output):
+    before = result_files(output)
+    assert all("another model" in row["message"] for row in cohort(model=SHIPPED_MODEL))
     assert result_files(output) == before

@@ -14,7 +14,7 @@ import slicer
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from benchmarks.panel import timed
+from benchmarks.bones import timed
 from host.annotator import Annotator
 from host.application import Application
 from host.user import User

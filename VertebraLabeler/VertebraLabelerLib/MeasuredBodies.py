@@ -16,7 +16,7 @@ from .PointList import PointList
 
 _BODIES = "VertebraLabeler.Bodies"
 _VOXELS = "VertebraLabeler.MeasuredVoxels"  # The checksum of those that the bodies were found in.
-_AROUND_SPINE_MM = 50
+_AROUND_SPINE_MM = 70  # Beyond where measuring looks for metal.
 
 
 class MeasuredBodies:

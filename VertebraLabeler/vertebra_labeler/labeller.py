@@ -107,18 +107,18 @@ class Labeller:
             UserError: The centres are out of order, far from the spine or another patient's.
         """
         if centres:
-            check_centres(scan, centres, self._plain_centres(scan))
+            check_centres(scan, centres, self.plainly_seen(scan).centres)
             return
         with _naming_the_scan():
             check_scan(scan)
             self.networks.compute(lambda: fit_spacing(self.networks, scan.reoriented()))
 
-    def _plain_centres(self, scan: Volume) -> Centres:
-        """The labeller's own centres, or none unless it sees them plainly."""
+    def plainly_seen(self, scan: Volume) -> Labelling:
+        """The labels, or none unless a spine is plain to see. It is not part of the public API."""
         evidence = self.gather_evidence(scan)
         if evidence and sighting_of(evidence).is_plain_adult:
-            return decode(evidence).centres
-        return {}
+            return decode(evidence)
+        return Labelling(model=self.digest)
 
     def _checked_evidence(self, scan: Volume, threshold: float) -> Evidence | None:
         """The evidence under the header's spacing or, for a small patient, in an enlarged scan."""

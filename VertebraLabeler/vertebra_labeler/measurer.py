@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .constraints import Constraints, as_position
-from .decoding import decode
 from .decoding.count import Count
-from .detection.clarity import sighting_of
 from .errors import UserError
 from .labeller import Labeller
 from .labelling import Labelling, Vertebra
@@ -89,7 +87,7 @@ class Measurer:
             labelling = centres
             sites = sites_of(labelling)
         else:
-            found = self._plainly_seen(volume)
+            found = self._labeller.plainly_seen(volume)
             labelling = _as_labelling(volume, centres, doubtful, found)
             sites = _sites_by_name(labelling, found)
         bodies = dict(zip(sites_of(labelling), self.bodies(volume, sites), strict=True))
@@ -105,13 +103,6 @@ class Measurer:
         else:
             body = examine(scan, site, outline(self._networks["outline"], scan, site))
         return replace(body, model=self._outline_digest)
-
-    def _plainly_seen(self, scan: Volume) -> Labelling:
-        """The labeller's own result, which is empty unless it sees a spine plainly."""
-        evidence = self._labeller.gather_evidence(scan)
-        if evidence and sighting_of(evidence).is_plain_adult:
-            return decode(evidence)
-        return Labelling(model=self._labeller.digest)
 
 
 def _as_labelling(

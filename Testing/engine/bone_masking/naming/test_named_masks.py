@@ -41,8 +41,7 @@ def test_each_bone_is_nearly_one_piece_on_its_own_side(named, sample_labelling):
         pieces, _ = ndimage.label(named.labels.voxels[box] == segment.label, np.ones((3, 3, 3)))
         sizes = np.bincount(pieces[pieces > 0])
         middle = named.labels.to_lps([(side.start + side.stop) / 2 for side in box])
-        if segment.name != "Right rib 1":  # It is in two, beside a vein of undiluted contrast.
-            assert sizes.max() > 0.9 * sizes.sum(), segment.name
+        assert sizes.max() > 0.9 * sizes.sum(), segment.name
         assert (middle[0] > spine) == (segment.side == "Left"), segment.name
 
 
